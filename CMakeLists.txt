@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.20)
+project(tgcc VERSION 0.1.0 LANGUAGES C)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Werror -ffp-contract=off)
+add_compile_definitions(_XOPEN_SOURCE=700)
+include_directories(. include)
+
+file(GLOB ir_sources CONFIGURE_DEPENDS ir/*.c)
+add_library(tgcc_ir STATIC ${ir_sources})
+target_link_libraries(tgcc_ir PUBLIC m)

@@ -1,0 +1,46 @@
+/* Recording errors and putting them into words. */
+#include "ir/context.h"
+
+bool ir_vfail(ir_context *cx, const ir_origin *origin, const char *format, va_list args)
+{
+    ir_error error = {.message = arena_vprintf(&cx->arena, format, args)};
+    if (origin)
+        error.origin = *origin;
+    PUSH(&cx->arena, cx->errors, error);
+    return false;
+}
+
+bool ir_fail(ir_context *cx, const ir_origin *origin, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    ir_vfail(cx, origin, format, args);
+    va_end(args);
+    return false;
+}
+
+bool ir_bug(ir_context *cx, const ir_origin *origin, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    ir_vfail(cx, origin, format, args);
+    va_end(args);
+    cx->errors.at[cx->errors.count - 1].internal = true;
+    return false;
+}
+
+const char *ir_error_text(ir_context *cx, const ir_error *error)
+{
+    arena *a = &cx->arena;
+    const ir_origin *at = &error->origin;
+    const char *text = error->message;
+    if (error->internal)
+        text = arena_printf(a, "internal error: %s; please report it, with the model", text);
+    if (at->node && at->op)
+        text = arena_printf(a, "node '%s' (%s): %s", at->node, at->op, text);
+    else if (at->node)
+        text = arena_printf(a, "node '%s': %s", at->node, text);
+    if (at->file && at->line)
+        return arena_printf(a, "%s:%d: %s", at->file, at->line, text);
+    return at->file ? arena_printf(a, "%s: %s", at->file, text) : text;
+}

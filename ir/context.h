@@ -1,0 +1,41 @@
+/* What one compilation owns: its memory, its dimension expressions and its errors. */
+#ifndef IR_CONTEXT_H
+#define IR_CONTEXT_H
+
+#include "ir/arena.h"
+#include "ir/map.h"
+
+#include <stdbool.h>
+
+/* A place in the user's model. Any part may be missing. */
+typedef struct ir_origin {
+    const char *file;
+    int line;
+    const char *node; /* the user's name for the node */
+    const char *op;   /* its operator, as the user spelt it */
+} ir_origin;
+
+typedef struct ir_error {
+    ir_origin origin;
+    const char *message; /* the cause, then the mend */
+    bool internal;       /* a fault in tgcc rather than in the model */
+} ir_error;
+
+/* A zeroed context is ready once arena.escape is set; arena_free ends it. */
+typedef struct ir_context {
+    arena arena;
+    map dims;
+    LIST(const struct dim_node *) symbols; /* in order of creation */
+    LIST(ir_error) errors;
+} ir_context;
+
+/* Each records an error and returns false. `origin` may be NULL. */
+bool ir_fail(ir_context *cx, const ir_origin *origin, const char *format, ...) PRINTF_LIKE(3, 4);
+bool ir_vfail(ir_context *cx, const ir_origin *origin, const char *format, va_list args)
+    PRINTF_LIKE(3, 0);
+bool ir_bug(ir_context *cx, const ir_origin *origin, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* "model.json:7: node 'y' (Add): message" */
+const char *ir_error_text(ir_context *cx, const ir_error *error);
+
+#endif

@@ -1,0 +1,93 @@
+/* Integer expressions: the extents of tensors, and the indices and offsets inside kernels.
+ *
+ * A dim is a polynomial over atoms, kept in a normal form and interned, so equal forms are equal
+ * pointers. Every dim knows an interval that holds its value. Division rounds down, and a divisor
+ * below 1 counts as 1, so evaluating a dim never traps. */
+#ifndef IR_DIM_H
+#define IR_DIM_H
+
+#include "ir/context.h"
+
+#include <stdint.h>
+
+typedef const struct dim_node *dim;
+
+typedef enum dim_kind {
+    DIM_SUM,    /* constant + the sum of its monomials; a plain constant has none */
+    DIM_SYMBOL, /* a dimension of the model, known when it is called */
+    DIM_INDEX,  /* a loop variable in [0, a) */
+    DIM_DATA,   /* an index in [0, a) that a kernel computes from its data */
+    DIM_DIV,    /* floor(a / b) */
+    DIM_MIN,
+    DIM_MAX,
+} dim_kind;
+
+enum { DIM_MAX_DEGREE = 14, DIM_SLOTS = 64 };
+/* The largest value of a symbol that the user has not bounded. */
+#define DIM_SYMBOL_LIMIT INT32_MAX
+
+typedef struct dim_monomial {
+    int64_t scale;
+    int64_t degree;
+    dim atoms[DIM_MAX_DEGREE]; /* in order of id; none is a DIM_SUM */
+} dim_monomial;
+
+struct dim_node {
+    ir_context *cx;
+    dim_kind kind;
+    int id;         /* order of creation */
+    int64_t lo, hi; /* inclusive; INT64_MIN and INT64_MAX stand for no bound */
+    uint64_t slots; /* the loop variables that it depends on, one bit each */
+    int64_t constant;
+    int n_monomials;
+    const dim_monomial *monomials;
+    dim a, b;
+    int slot;         /* DIM_INDEX: its bit; DIM_SYMBOL: its place in cx->symbols */
+    const char *name; /* DIM_SYMBOL */
+    const void *data; /* DIM_DATA: what computes it */
+};
+
+dim dim_const(ir_context *cx, int64_t value);
+/* One symbol per name; the first call fixes its range. */
+dim dim_symbol(ir_context *cx, const char *name, int64_t lo, int64_t hi);
+dim dim_index(int slot, dim extent);
+dim dim_data(const void *data, uint64_t slots, dim extent);
+
+/* A coefficient or a degree that overflows is recorded as an error in the context. */
+dim dim_add(dim a, dim b);
+dim dim_sub(dim a, dim b);
+dim dim_mul(dim a, dim b);
+dim dim_div(dim a, dim b);
+dim dim_mod(dim a, dim b);
+dim dim_ceil_div(dim a, dim b);
+dim dim_min(dim a, dim b);
+dim dim_max(dim a, dim b);
+dim dim_addi(dim a, int64_t b);
+dim dim_muli(dim a, int64_t b);
+dim dim_divi(dim a, int64_t b);
+dim dim_ceil_divi(dim a, int64_t b);
+dim dim_product(ir_context *cx, int count, const dim *factors);
+/* a / b where b divides each monomial of a, and NULL otherwise. */
+dim dim_exact_div(dim a, dim b);
+
+/* Its value is then d->constant. */
+bool dim_is_const(dim d);
+bool dim_is(dim d, int64_t value);
+/* True only where it holds for every value of the symbols. */
+bool dim_proves_le(dim a, dim b);
+bool dim_proves_lt(dim a, dim b);
+
+/* `symbols` has a value for each of cx->symbols. Saturates instead of overflowing. */
+int64_t dim_evaluate(dim d, const int64_t *symbols);
+/* A likely value, for cost models: each symbol takes a middling size within its range. */
+double dim_estimate(dim d);
+
+/* Replaces each DIM_INDEX and DIM_DATA atom that depends on `slots` by replace(atom). */
+dim dim_rewrite(dim d, uint64_t slots, dim (*replace)(dim atom, void *user), void *user);
+/* The s for which d = s * index + (something free of that index), or NULL if there is none. */
+dim dim_stride(dim d, int slot);
+
+/* "2*batch + 1", "min(seq, 512)" */
+const char *dim_text(dim d);
+
+#endif

@@ -1,0 +1,178 @@
+/* The graph of primitives: immutable nodes in definition order, made only by ir/builder.h. */
+#ifndef IR_GRAPH_H
+#define IR_GRAPH_H
+
+#include "ir/tensor.h"
+
+typedef enum ir_op {
+    /* Sources. */
+    IR_PARAM,
+    IR_CONST, /* attrs.tensor */
+    IR_DIMS,  /* a small integer tensor of the expressions attrs.dims */
+    IR_IOTA,  /* i64; each element is its own index along attrs.axis */
+
+    /* Elementwise. Operands have one shape and, but for a condition, one dtype. Integers wrap. */
+    IR_ADD,
+    IR_SUB,
+    IR_MUL,
+    IR_DIV, /* integers: towards zero; x / 0 is 0, and MIN / -1 is MIN */
+    IR_REM, /* exact, with the sign of the dividend; integers: x % 0 is x */
+    IR_MAX, /* b if b > a or b is NaN, else a */
+    IR_MIN, /* b if b < a or b is NaN, else a */
+    IR_NEG,
+    IR_ABS,
+    IR_FMA, /* a * b + c; rounded once where the target can */
+    IR_SQRT,
+    IR_FLOOR,
+    IR_CEIL,
+    IR_ROUND, /* ties to even */
+    IR_AND,   /* on bools and integers */
+    IR_OR,
+    IR_XOR,
+    IR_NOT,
+    IR_SHL, /* a count outside [0, bits) shifts everything out */
+    IR_SHR, /* arithmetic on signed types */
+    IR_EQ,
+    IR_LT,
+    IR_LE,
+    IR_SELECT,  /* condition, if true, if false */
+    IR_CONVERT, /* float to integer truncates and saturates, NaN gives 0; to bool is x != 0 */
+    IR_BITCAST, /* between types of one size, bool aside */
+    IR_EXP,
+    IR_EXPM1,
+    IR_LOG,
+    IR_LOG1P,
+    IR_TANH,
+    IR_LOGISTIC,
+    IR_ERF,
+    IR_SIN,
+    IR_COS,
+    IR_ATAN,
+    IR_POW,
+
+    /* Views: they move no data until a kernel reads through them. */
+    IR_RESHAPE,
+    IR_TRANSPOSE, /* result axis i is operand axis attrs.perm[i] */
+    IR_BROADCAST, /* same rank; axes of extent 1 grow */
+    IR_SLICE,     /* result index i reads start + i * step; steps may be negative, but not 0 */
+
+    /* Movement. */
+    IR_PAD,    /* (x, scalar fill): x lies at attrs.before inside the result */
+    IR_CONCAT, /* along attrs.axis */
+    /* (x, i_0 .. i_k-1): x[i_0[s], .., i_k-1[s], r] for each s in the indices' common shape and r
+     * in x's other axes. Indices are i64. A negative one counts from the end, and one that is out
+     * of range fails the call. */
+    IR_GATHER,
+    /* (x, updates, i_0 .. i_k-1): x, with the updates joined by attrs.combine into the places that
+     * IR_GATHER would read, in row-major order. */
+    IR_SCATTER,
+
+    /* Reductions. */
+    IR_REDUCE, /* by attrs.combine over attrs.axes, which stay with extent 1 */
+    IR_SCAN,   /* the inclusive running attrs.combine along attrs.axis */
+    IR_DOT,    /* [B.., M, K] x [B.., K, N] gives [B.., M, N] */
+    IR_CONV,   /* [N, C, S..] with [O, C / groups, K..]; no padding */
+    IR_WINDOW, /* attrs.combine over a window on each axis; no padding */
+
+    /* Control flow. A body sees nothing but its own parameters. */
+    IR_IF, /* (bool scalar, arguments..): bodies[0] if true, else bodies[1] */
+    /* (go, carried.., fixed..) gives the carried values. While the bool scalar `go` holds,
+     * bodies[0] maps (carried.., fixed..) to the next (go, carried..), whose types do not change.
+     */
+    IR_WHILE,
+
+    IR_OP_COUNT
+} ir_op;
+
+typedef enum ir_class {
+    IR_CLASS_SOURCE,
+    IR_CLASS_ELEMENTWISE,
+    IR_CLASS_VIEW,
+    IR_CLASS_MOVEMENT,
+    IR_CLASS_REDUCTION,
+    IR_CLASS_CONTROL,
+} ir_class;
+
+typedef struct ir_op_row {
+    const char *name;
+    ir_class class;
+    int arity;      /* -1 where it varies */
+    unsigned kinds; /* the operand dtypes that it takes: one bit per ir_dtype_kind */
+    int cost;       /* elementwise: about how many vector instructions it takes */
+} ir_op_row;
+
+extern const ir_op_row ir_ops[IR_OP_COUNT];
+
+/* IR_SCATTER's combine for plain replacement. The others are IR_ADD, IR_MUL, IR_MAX and IR_MIN. */
+#define IR_REPLACE IR_SELECT
+
+/* The element that `combine` leaves others unchanged by, and so the reduction of nothing. */
+ir_bits ir_identity(ir_op combine, ir_dtype dtype);
+
+/* Entries go by operand axis, so IR_CONV leaves the first two at 1. */
+typedef struct ir_window {
+    int64_t size[IR_MAX_RANK], stride[IR_MAX_RANK], dilation[IR_MAX_RANK];
+} ir_window;
+
+typedef struct ir_attrs {
+    ir_op combine;
+    int axis;
+    unsigned axes; /* one bit each */
+    int64_t groups;
+    union {
+        ir_tensor tensor;
+        const dim *dims;
+        int perm[IR_MAX_RANK];
+        struct {
+            dim start[IR_MAX_RANK];
+            int64_t step[IR_MAX_RANK];
+        };
+        dim before[IR_MAX_RANK];
+        ir_window window;
+        const struct ir_graph *bodies[2];
+    };
+} ir_attrs;
+
+typedef const struct ir_result *ir_value;
+
+struct ir_result {
+    ir_type type;
+    const struct ir_node *node; /* NULL in a poisoned value */
+    int id;                     /* below its graph's n_values */
+    const char *name;           /* the user's name for it, or NULL */
+};
+
+typedef struct ir_node {
+    ir_op op;
+    int n_operands, n_results;
+    const ir_value *operands;
+    const struct ir_result *results;
+    const ir_origin *origin; /* never NULL */
+    ir_attrs attrs;
+} ir_node;
+
+/* A fact about dimensions that could not be proved, and is checked before the graph runs. */
+typedef struct ir_guard {
+    dim nonnegative;
+    const ir_origin *origin;
+    const char *message;
+} ir_guard;
+
+typedef struct ir_port {
+    const char *name;
+    ir_value value;
+} ir_port;
+
+typedef struct ir_graph {
+    ir_context *cx;
+    int n_values;
+    LIST(const ir_node *) nodes;
+    LIST(ir_port) inputs;  /* its IR_PARAM nodes, in order */
+    LIST(ir_port) outputs; /* any values: an input, a constant, or one value twice */
+    LIST(ir_guard) guards;
+} ir_graph;
+
+/* Checks every invariant of the graph and its bodies; a breach is recorded as an internal error. */
+bool ir_verify(const ir_graph *g);
+
+#endif

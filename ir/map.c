@@ -1,0 +1,41 @@
+/* uthash, allocating from an arena. */
+#include "ir/map.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#define HASH_FUNCTION(key, size, hash) ((hash) = (unsigned)XXH3_64bits(key, size))
+#define uthash_malloc(size) arena_alloc(a, size)
+#define uthash_free(memory, size) ((void)0)
+#define uthash_fatal(message) longjmp(*a->escape, 1)
+#include <uthash.h>
+
+struct map_entry {
+    UT_hash_handle hh;
+    void *value;
+    char key[];
+};
+
+static struct map_entry *find(const map *m, const void *key, size_t size)
+{
+    struct map_entry *entry;
+    HASH_FIND(hh, m->entries, key, size, entry);
+    return entry;
+}
+
+void *map_get(const map *m, const void *key, size_t size)
+{
+    struct map_entry *entry = find(m, key, size);
+    return entry ? entry->value : NULL;
+}
+
+void **map_slot(arena *a, map *m, const void *key, size_t size)
+{
+    struct map_entry *entry = find(m, key, size);
+    if (!entry) {
+        entry = arena_alloc(a, sizeof *entry + size);
+        memcpy(entry->key, key, size);
+        HASH_ADD_KEYPTR(hh, m->entries, entry->key, size, entry);
+    }
+    return &entry->value;
+}

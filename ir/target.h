@@ -1,0 +1,34 @@
+/* What the compiler knows of a CPU: one row of data each. */
+#ifndef IR_TARGET_H
+#define IR_TARGET_H
+
+#include "ir/context.h"
+
+#include <stdint.h>
+
+typedef enum ir_arch { IR_ARCH_X86_64, IR_ARCH_AARCH64 } ir_arch;
+
+typedef struct ir_cpu {
+    const char *name; /* as given to --cpu */
+    ir_arch arch;
+    const char *llvm_cpu, *llvm_features;
+    uint64_t needs; /* the tg_cpu_feature bits that its code requires */
+    int vector_bytes;
+    int registers; /* vector registers */
+    bool fma;
+    bool rounding;          /* floor, ceil and round are instructions */
+    int l1_bytes, l2_bytes; /* data cache per core */
+} ir_cpu;
+
+enum { IR_MAX_CPUS = 8 };
+
+typedef struct ir_target {
+    const char *triple;
+    int n_cpus;
+    ir_cpu cpus[IR_MAX_CPUS]; /* the most capable first; an object runs the first that it can */
+} ir_target;
+
+extern const ir_cpu ir_cpus[];
+extern const int ir_cpu_count;
+
+#endif

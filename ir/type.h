@@ -1,0 +1,63 @@
+/* Element types and tensor types. */
+#ifndef IR_TYPE_H
+#define IR_TYPE_H
+
+#include "ir/dim.h"
+
+enum { IR_MAX_RANK = 12 };
+
+/* The order is that of tg_dtype in <tgcc/runtime.h>. A bool is one byte; any but 0 is true. */
+typedef enum ir_dtype {
+    IR_BOOL,
+    IR_I8,
+    IR_I16,
+    IR_I32,
+    IR_I64,
+    IR_U8,
+    IR_U16,
+    IR_U32,
+    IR_U64,
+    IR_F16,
+    IR_BF16,
+    IR_F32,
+    IR_F64,
+    IR_DTYPE_COUNT
+} ir_dtype;
+
+typedef enum ir_dtype_kind {
+    IR_KIND_BOOL,
+    IR_KIND_SIGNED,
+    IR_KIND_UNSIGNED,
+    IR_KIND_FLOAT
+} ir_dtype_kind;
+
+typedef struct ir_dtype_row {
+    const char *name; /* as in JSON models: "f32" */
+    int size;         /* bytes */
+    ir_dtype_kind kind;
+} ir_dtype_row;
+
+extern const ir_dtype_row ir_dtypes[IR_DTYPE_COUNT];
+
+bool ir_is_float(ir_dtype dtype);
+bool ir_is_integer(ir_dtype dtype); /* not bool */
+/* f16 and bf16 are stored and converted; arithmetic on them happens in f32. */
+bool ir_is_half(ir_dtype dtype);
+
+typedef struct ir_shape {
+    int rank;
+    dim at[IR_MAX_RANK];
+} ir_shape;
+
+typedef struct ir_type {
+    ir_dtype dtype;
+    ir_shape shape;
+} ir_type;
+
+dim ir_shape_count(ir_context *cx, const ir_shape *shape);
+bool ir_shape_equal(const ir_shape *a, const ir_shape *b);
+bool ir_type_equal(const ir_type *a, const ir_type *b);
+const char *ir_shape_text(ir_context *cx, const ir_shape *shape); /* "[batch, 6]" */
+const char *ir_type_text(ir_context *cx, const ir_type *type);    /* "f32[batch, 6]" */
+
+#endif

@@ -1,0 +1,99 @@
+/* The plan: which kernels run, in what order, and where each tensor lies. Everything is decided
+ * here, and codegen only spells it out. */
+#ifndef PASSES_PLAN_H
+#define PASSES_PLAN_H
+
+#include "ir/graph.h"
+#include "ir/target.h"
+
+#include <stdio.h>
+
+/* Weights, workspace and scratch start on a cache line, as does every buffer inside them. */
+enum { PLAN_ALIGNMENT = 64 };
+
+typedef enum plan_place {
+    PLAN_ARGUMENT,  /* the caller's memory */
+    PLAN_WEIGHTS,   /* read-only data, shared by the plans of all CPUs */
+    PLAN_WORKSPACE, /* the context's memory */
+    PLAN_SCRATCH,   /* one thread's memory, during one task */
+} plan_place;
+
+typedef struct plan_buffer {
+    int id;
+    const char *name; /* may be NULL */
+    plan_place place;
+    ir_dtype dtype;
+    int argument;      /* PLAN_ARGUMENT: counting the inputs, then the outputs */
+    dim offset, bytes; /* the offset is in bytes, from the start of its place */
+    /* Set where it is written in place over a buffer that its first step is the last to read. */
+    const struct plan_buffer *replaces;
+} plan_buffer;
+
+typedef enum plan_access { PLAN_READ = 1, PLAN_WRITE = 2, PLAN_READ_WRITE = 3 } plan_access;
+
+typedef struct plan_operand {
+    plan_buffer *buffer; /* never in scratch */
+    plan_access access;
+} plan_operand;
+
+typedef LIST(struct plan_step *) plan_block;
+
+typedef enum plan_step_kind {
+    PLAN_KERNEL,
+    PLAN_GUARD,  /* fails the call unless `guard` holds */
+    PLAN_BRANCH, /* runs blocks[0] if the bool in operands[0] is true, else blocks[1] */
+    PLAN_LOOP,   /* runs blocks[0] while the bool in operands[0] is true */
+} plan_step_kind;
+
+typedef struct plan_step {
+    plan_step_kind kind;
+    LIST(plan_operand) operands;
+    plan_block blocks[2];
+    ir_guard guard;
+
+    /* The rest is for PLAN_KERNEL. */
+    int number;                  /* its place in plan.kernel_steps */
+    const struct kernel *kernel; /* steps that run the same code share it */
+    dim tasks;                   /* independent of each other and of the thread count; may be 0 */
+    dim threads;                 /* the most that its work repays; 1 or less: the caller alone */
+    bool checks_indices;         /* it may set the status, which must then end the call */
+    LIST(const ir_origin *) origins; /* the user's nodes that were fused into it, in order */
+    dim flops, bytes;                /* useful arithmetic, and the size of its operands */
+} plan_step;
+
+/* How one CPU runs the graph. */
+typedef struct plan {
+    const ir_cpu *cpu;
+    plan_block body;
+    LIST(plan_step *) kernel_steps;
+    LIST(plan_buffer *) buffers;
+    dim workspace_bytes;
+    dim scratch_bytes; /* per thread; a multiple of PLAN_ALIGNMENT */
+} plan;
+
+typedef struct program {
+    const ir_graph *graph; /* for its ports */
+    const ir_target *target;
+    plan plans[IR_MAX_CPUS]; /* one for each of the target's CPUs */
+    struct weights *weights;
+    size_t weight_bytes;
+} program;
+
+typedef struct plan_options {
+    /* Where set, the graph is printed to `dump` after the pass of this name. */
+    const char *dump_after;
+    FILE *dump;
+} plan_options;
+
+/* The names that dump_after takes, in order, ending in NULL. */
+extern const char *const plan_pass_names[];
+
+/* Runs every pass. NULL after an error. */
+const program *plan_program(const ir_graph *g, const ir_target *target,
+                            const plan_options *options);
+/* Packs the weights into weight_bytes of zeroed memory, at any alignment. */
+void plan_write_weights(const program *p, void *memory);
+/* The kernels, what was fused into each, their schedules, and the memory plan. */
+void plan_print(FILE *out, const program *p, const plan *plan);
+
+#endif
