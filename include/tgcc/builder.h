@@ -1,0 +1,116 @@
+/* Builds a model in memory, one operator at a time. Valid C99 and C++.
+ *
+ *     tg_builder *b = tg_builder_create();
+ *     tg_value x = tg_input(b, "x", TG_F32, "batch, 6");
+ *     tg_value w = tg_constant(b, "w", TG_F32, "6, 4", weights);
+ *     tg_output(b, "y", tg_relu(b, tg_matmul(b, x, w)));
+ *     tg_model *model;
+ *     if (tg_builder_finish(b, &model) != TG_OK)
+ *         puts(tg_builder_error(b));
+ *     tg_builder_destroy(b);
+ *
+ * Operators are ONNX's at opset 23. A call that fails returns a poisoned value, later calls do
+ * nothing, and the builder keeps the first error, so only tg_builder_finish needs checking. Every
+ * argument is copied. A builder serves one thread at a time. */
+#ifndef TGCC_BUILDER_H
+#define TGCC_BUILDER_H
+
+#include <tgcc/runtime.h>
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct tg_builder tg_builder;
+/* A whole model, for <tgcc/compile.h> to save or compile. */
+typedef struct tg_model tg_model;
+/* A tensor in the model being built. NULL skips an optional operand. */
+typedef const struct tg_value_node *tg_value;
+/* A finished branch or loop body. */
+typedef const struct tg_body_node *tg_body;
+
+/* NULL when memory runs out; every function takes that as a builder that has failed. */
+tg_builder *tg_builder_create(void);
+/* Checks the whole model, and gives it to the caller, or NULL. The builder takes no more calls. */
+tg_status tg_builder_finish(tg_builder *b, tg_model **model);
+/* The first error, or NULL. It lasts as long as the builder. */
+const char *tg_builder_error(const tg_builder *b);
+void tg_builder_destroy(tg_builder *b);
+void tg_model_destroy(tg_model *model);
+
+/* A shape is a list of sizes and names of symbolic dimensions: "batch, 3, 224, 224". A scalar's is
+ * "". A constant's has only sizes, its data is dense and row-major, and its name may be NULL. */
+tg_value tg_input(tg_builder *b, const char *name, tg_dtype dtype, const char *shape);
+tg_value tg_constant(tg_builder *b, const char *name, tg_dtype dtype, const char *shape,
+                     const void *data);
+tg_value tg_scalar(tg_builder *b, tg_dtype dtype, double value);
+void tg_output(tg_builder *b, const char *name, tg_value x);
+
+/* Any operator. Attributes are set on the value that it returns, at any time before finishing; so
+ * is a constant operand, under its ONNX name. Each setter returns `x`. */
+tg_value tg_op(tg_builder *b, const char *op, int n_operands, const tg_value *operands);
+/* Result `index` of the operator that made x, which is itself result 0. */
+tg_value tg_result(tg_builder *b, tg_value x, int index);
+tg_value tg_set_int(tg_builder *b, tg_value x, const char *attribute, int64_t value);
+tg_value tg_set_ints(tg_builder *b, tg_value x, const char *attribute, int count,
+                     const int64_t *values);
+tg_value tg_set_float(tg_builder *b, tg_value x, const char *attribute, double value);
+tg_value tg_set_floats(tg_builder *b, tg_value x, const char *attribute, int count,
+                       const double *values);
+tg_value tg_set_string(tg_builder *b, tg_value x, const char *attribute, const char *value);
+tg_value tg_set_strings(tg_builder *b, tg_value x, const char *attribute, int count,
+                        const char *const *values);
+tg_value tg_set_body(tg_builder *b, tg_value x, const char *attribute, tg_body body);
+/* What messages, profiles and saved models call x. */
+tg_value tg_set_name(tg_builder *b, tg_value x, const char *name);
+
+/* Operators made between begin and end belong to the body, and may use any value from outside it.
+ * Bodies nest. Parameters take their types from the operator that runs the body. */
+void tg_body_begin(tg_builder *b);
+tg_value tg_body_parameter(tg_builder *b);
+tg_body tg_body_end(tg_builder *b, int n_results, const tg_value *results);
+/* The bodies have no parameters. */
+tg_value tg_if(tg_builder *b, tg_value condition, tg_body then_body, tg_body else_body);
+/* The body maps (i64 iteration, bool go, carried..) to (go, carried..), and the results are the
+ * last carried values. Either of trip_count and go may be NULL. */
+tg_value tg_loop(tg_builder *b, tg_value trip_count, tg_value go, int n_carried,
+                 const tg_value *carried, tg_body body);
+
+/* Short forms of tg_op. Elementwise operands broadcast as in NumPy. */
+tg_value tg_unary(tg_builder *b, const char *op, tg_value x);
+tg_value tg_binary(tg_builder *b, const char *op, tg_value x, tg_value y);
+tg_value tg_add(tg_builder *b, tg_value x, tg_value y);
+tg_value tg_sub(tg_builder *b, tg_value x, tg_value y);
+tg_value tg_mul(tg_builder *b, tg_value x, tg_value y);
+tg_value tg_div(tg_builder *b, tg_value x, tg_value y);
+tg_value tg_less(tg_builder *b, tg_value x, tg_value y);
+tg_value tg_where(tg_builder *b, tg_value condition, tg_value x, tg_value y);
+tg_value tg_exp(tg_builder *b, tg_value x);
+tg_value tg_sqrt(tg_builder *b, tg_value x);
+tg_value tg_tanh(tg_builder *b, tg_value x);
+tg_value tg_sigmoid(tg_builder *b, tg_value x);
+tg_value tg_relu(tg_builder *b, tg_value x);
+tg_value tg_gelu(tg_builder *b, tg_value x);
+tg_value tg_cast(tg_builder *b, tg_value x, tg_dtype dtype);
+tg_value tg_matmul(tg_builder *b, tg_value x, tg_value y);
+/* `bias` may be NULL. Set "strides", "pads", "dilations" and "group" on the result. */
+tg_value tg_conv(tg_builder *b, tg_value x, tg_value weights, tg_value bias);
+tg_value tg_softmax(tg_builder *b, tg_value x, int axis);
+/* Over the last axis. `bias` may be NULL. */
+tg_value tg_layer_norm(tg_builder *b, tg_value x, tg_value scale, tg_value bias, double epsilon);
+/* `op` is "ReduceSum", "ReduceMean", "ReduceMax" or the like. The axis stays, with extent 1. */
+tg_value tg_reduce(tg_builder *b, const char *op, tg_value x, int axis);
+/* An extent of 0 copies x's, and one of -1 takes what is left. */
+tg_value tg_reshape(tg_builder *b, tg_value x, int rank, const int64_t *shape);
+tg_value tg_transpose(tg_builder *b, tg_value x, int rank, const int64_t *perm);
+tg_value tg_concat(tg_builder *b, int count, const tg_value *parts, int axis);
+tg_value tg_gather(tg_builder *b, tg_value x, tg_value indices, int axis);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
