@@ -1,16 +1,77 @@
 cmake_minimum_required(VERSION 3.20)
 project(tgcc VERSION 0.1.0 LANGUAGES C)
 
+set(TGCC_SANITIZE "" CACHE STRING "Sanitizers to build with, as in address,undefined")
+set(TGCC_LLVM_CONFIG "" CACHE FILEPATH "The llvm-config of the LLVM to use; found if empty")
+option(TGCC_WERROR "Treat warnings as errors" ON)
+include(CTest)
+include(GNUInstallDirs)
+
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
-add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Werror -ffp-contract=off)
-add_compile_definitions(_XOPEN_SOURCE=700)
-include_directories(. include)
+set(CMAKE_C_FLAGS_RELEASE "-O2 -DNDEBUG")
 
-file(GLOB ir_sources CONFIGURE_DEPENDS ir/*.c)
-add_library(tgcc_ir STATIC ${ir_sources})
-target_link_libraries(tgcc_ir PUBLIC m)
+# The interpreter must round as the generated code does, so the C compiler may fuse nothing.
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+                    $<$<BOOL:${TGCC_WERROR}>:-Werror> -ffp-contract=off -fno-semantic-interposition)
+add_compile_definitions(_XOPEN_SOURCE=700 TGCC_VERSION="${PROJECT_VERSION}")
+include_directories(. include)
+if(TGCC_SANITIZE)
+  add_compile_options(-fsanitize=${TGCC_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${TGCC_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(cjson REQUIRED IMPORTED_TARGET libcjson)
+pkg_check_modules(protobuf REQUIRED IMPORTED_TARGET libprotobuf-c)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+include(cmake/llvm.cmake)
+include(cmake/generated.cmake)
+
+# A static library of the C files that match the patterns.
+function(add_layer name)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  add_library(${name} STATIC ${sources})
+  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C)
+endfunction()
+
+add_layer(tgrt runtime/*.[ch] include/tgcc/runtime.h)
+add_layer(tgcc_ir ir/*.[ch])
+add_layer(tgcc_passes passes/*.[ch])
+add_layer(tgcc_codegen codegen/*.[ch])
+add_layer(tgcc_frontend frontend/*.[ch] frontend/ops/*.[ch] frontend/onnx/*.[ch])
+target_sources(tgcc_frontend PRIVATE ${onnx_sources} include/tgcc/runtime.h)
+target_include_directories(tgcc_frontend SYSTEM PUBLIC ${generated} ${generated}/frontend)
+
+target_link_libraries(tgrt PUBLIC Threads::Threads)
+target_link_libraries(tgcc_ir PUBLIC m PkgConfig::xxhash)
+target_link_libraries(tgcc_passes PUBLIC tgcc_ir)
+target_link_libraries(tgcc_codegen PUBLIC tgcc_passes tgrt PRIVATE llvm)
+target_link_libraries(tgcc_frontend PUBLIC tgcc_codegen PkgConfig::cjson PkgConfig::protobuf)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS frontend/cli/*.c)
+if(cli_sources)
+  add_executable(tgcc ${cli_sources})
+  target_link_libraries(tgcc PRIVATE tgcc_frontend)
+  install(TARGETS tgcc)
+endif()
+
+# libtgcc.so: the builder, the compiler and the runtime, with only the tg_ functions visible.
+add_library(tgcc_shared SHARED include/tgcc/runtime.h)
+set_target_properties(tgcc_shared PROPERTIES OUTPUT_NAME tgcc LINKER_LANGUAGE C)
+target_link_libraries(tgcc_shared PRIVATE -Wl,--whole-archive $<TARGET_FILE:tgcc_frontend>
+                      $<TARGET_FILE:tgrt> -Wl,--no-whole-archive tgcc_frontend)
+target_link_options(tgcc_shared PRIVATE -Wl,--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+
+install(TARGETS tgcc_shared tgrt)
+install(DIRECTORY include/tgcc TYPE INCLUDE)
+
+if(BUILD_TESTING)
+  include(cmake/tests.cmake)
+endif()

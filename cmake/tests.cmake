@@ -1,0 +1,29 @@
+# One cmocka program, FOLDER_NAME_test, for each tests/FOLDER/NAME_test.c. It links the layer that
+# its folder mirrors, the runtime, and what it uses of the other C files in its folder and in
+# tests/support. It runs in the root of the repository.
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+
+function(add_folder_tests folder)
+  file(GLOB tests CONFIGURE_DEPENDS tests/${folder}/*_test.c)
+  file(GLOB helpers CONFIGURE_DEPENDS tests/${folder}/*.c tests/support/*.c)
+  list(FILTER helpers EXCLUDE REGEX "_test\\.c$")
+  set(libraries ${ARGN} tgrt PkgConfig::cmocka)
+  if(helpers AND tests)
+    add_library(${folder}_test_helpers STATIC ${helpers})
+    target_link_libraries(${folder}_test_helpers PUBLIC ${libraries})
+    set(libraries ${folder}_test_helpers)
+  endif()
+  foreach(source ${tests})
+    get_filename_component(stem ${source} NAME_WE)
+    add_executable(${folder}_${stem} ${source})
+    target_link_libraries(${folder}_${stem} PRIVATE ${libraries})
+    set_target_properties(${folder}_${stem} PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
+    add_test(NAME ${folder}_${stem} COMMAND ${folder}_${stem} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  endforeach()
+endfunction()
+
+add_folder_tests(runtime m)
+add_folder_tests(ir tgcc_ir)
+add_folder_tests(passes tgcc_passes)
+add_folder_tests(codegen tgcc_codegen llvm)
+add_folder_tests(frontend tgcc_frontend)
