@@ -24,7 +24,8 @@ typedef struct ir_error {
 /* A zeroed context is ready once arena.escape is set; arena_free ends it. */
 typedef struct ir_context {
     arena arena;
-    map dims;
+    map dims, symbol_names;
+    int n_dims;
     LIST(const struct dim_node *) symbols; /* in order of creation */
     LIST(ir_error) errors;
 } ir_context;

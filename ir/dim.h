@@ -15,7 +15,7 @@ typedef const struct dim_node *dim;
 typedef enum dim_kind {
     DIM_SUM,    /* constant + the sum of its monomials; a plain constant has none */
     DIM_SYMBOL, /* a dimension of the model, known when it is called */
-    DIM_INDEX,  /* a loop variable in [0, a) */
+    DIM_INDEX,  /* a loop variable in [0, a), where a depends on no loop variable */
     DIM_DATA,   /* an index in [0, a) that a kernel computes from its data */
     DIM_DIV,    /* floor(a / b) */
     DIM_MIN,
@@ -35,9 +35,10 @@ typedef struct dim_monomial {
 struct dim_node {
     ir_context *cx;
     dim_kind kind;
-    int id;         /* order of creation */
-    int64_t lo, hi; /* inclusive; INT64_MIN and INT64_MAX stand for no bound */
-    uint64_t slots; /* the loop variables that it depends on, one bit each */
+    int id;          /* order of creation */
+    int64_t lo, hi;  /* inclusive; INT64_MIN and INT64_MAX stand for no bound */
+    uint64_t slots;  /* the loop variables that it depends on, one bit each */
+    double estimate; /* see dim_estimate */
     int64_t constant;
     int n_monomials;
     const dim_monomial *monomials;
@@ -67,7 +68,7 @@ dim dim_muli(dim a, int64_t b);
 dim dim_divi(dim a, int64_t b);
 dim dim_ceil_divi(dim a, int64_t b);
 dim dim_product(ir_context *cx, int count, const dim *factors);
-/* a / b where b divides each monomial of a, and NULL otherwise. */
+/* The polynomial q for which a = q * b, or NULL if none is found. */
 dim dim_exact_div(dim a, dim b);
 
 /* Its value is then d->constant. */
@@ -86,6 +87,8 @@ double dim_estimate(dim d);
 dim dim_rewrite(dim d, uint64_t slots, dim (*replace)(dim atom, void *user), void *user);
 /* The s for which d = s * index + (something free of that index), or NULL if there is none. */
 dim dim_stride(dim d, int slot);
+
+int64_t greatest_common_divisor(int64_t a, int64_t b);
 
 /* "2*batch + 1", "min(seq, 512)" */
 const char *dim_text(dim d);

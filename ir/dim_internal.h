@@ -1,0 +1,21 @@
+/* What the files that implement dims share. */
+#ifndef IR_DIM_INTERNAL_H
+#define IR_DIM_INTERNAL_H
+
+#include "ir/dim.h"
+
+/* The interned node that equals `node`, whose bounds, slots and estimate are filled in. */
+dim dim_intern(const struct dim_node *node);
+
+/* Any dim as a polynomial: an atom is one monomial. */
+int dim_monomial_count(dim d);
+dim_monomial dim_monomial_at(dim d, int i);
+dim dim_from_monomial(ir_context *cx, const dim_monomial *m);
+/* The s for which d = s * atom + (monomials without the atom), or NULL if it is squared. */
+dim dim_coefficient(dim d, dim atom);
+
+int64_t saturating_add(int64_t a, int64_t b);
+int64_t saturating_mul(int64_t a, int64_t b);
+int64_t floor_div(int64_t a, int64_t b);
+
+#endif
