@@ -13,14 +13,16 @@ typedef struct ir_builder ir_builder;
 
 ir_builder *ir_builder_create(ir_context *cx);
 ir_context *ir_builder_context(const ir_builder *b);
-/* Where the nodes that follow come from. Only the first error of each origin is recorded. */
+/* Where the nodes that follow come from. Only the first error of each origin is recorded. Nodes
+ * keep the pointer, so the origin must outlive them. */
 void ir_set_origin(ir_builder *b, const ir_origin *origin);
 const ir_origin *ir_get_origin(const ir_builder *b);
 /* Names a value that has no name yet. */
 void ir_set_name(ir_builder *b, ir_value x, const char *name);
 ir_value ir_input(ir_builder *b, const char *name, const ir_type *type);
 void ir_output(ir_builder *b, const char *name, ir_value x);
-/* The verified graph, less the nodes that no output needs; NULL after any error. */
+/* The verified graph, less the nodes that no output needs; NULL after any error. It ends the
+ * builder. */
 const ir_graph *ir_finish(ir_builder *b);
 
 ir_value ir_poison(ir_builder *b, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -89,7 +91,8 @@ void ir_while(ir_builder *b, ir_value go, const ir_graph *body, const ir_value *
               int n_results, ir_value *results);
 
 /* A pass's say on one node, whose operands have been rebuilt in b. It returns the value that takes
- * the place of the node's one result, or NULL to have the node copied. */
+ * the place of the node's one result, with the same type, or NULL to have the node copied. It is
+ * not asked about parameters and control flow. */
 typedef ir_value (*ir_rewriter)(ir_builder *b, const ir_node *node, const ir_value *operands,
                                 void *user);
 /* A new graph with the same ports, names and guards, bodies rewritten too; NULL after an error. */

@@ -106,7 +106,8 @@ extern const ir_op_row ir_ops[IR_OP_COUNT];
 /* IR_SCATTER's combine for plain replacement. The others are IR_ADD, IR_MUL, IR_MAX and IR_MIN. */
 #define IR_REPLACE IR_SELECT
 
-/* The element that `combine` leaves others unchanged by, and so the reduction of nothing. */
+/* The element that `combine` leaves others unchanged by, and so the reduction of nothing.
+ * For a sum of floats it is +0. */
 ir_bits ir_identity(ir_op combine, ir_dtype dtype);
 
 /* Entries go by operand axis, so IR_CONV leaves the first two at 1. */
@@ -151,6 +152,9 @@ typedef struct ir_node {
     ir_attrs attrs;
 } ir_node;
 
+/* How many of attrs.bodies it has. */
+int ir_body_count(const ir_node *node);
+
 /* A fact about dimensions that could not be proved, and is checked before the graph runs. */
 typedef struct ir_guard {
     dim nonnegative;
@@ -166,6 +170,7 @@ typedef struct ir_port {
 typedef struct ir_graph {
     ir_context *cx;
     int n_values;
+    int nesting; /* 0 without bodies, else one more than its deepest body's */
     LIST(const ir_node *) nodes;
     LIST(ir_port) inputs;  /* its IR_PARAM nodes, in order */
     LIST(ir_port) outputs; /* any values: an input, a constant, or one value twice */

@@ -18,6 +18,8 @@ typedef struct ir_tensor {
 int64_t ir_tensor_count(const ir_tensor *t);
 size_t ir_tensor_bytes(const ir_tensor *t);
 ir_type ir_tensor_type(ir_context *cx, const ir_tensor *t);
+/* A tensor of a type whose shape is static, with no data yet. */
+ir_tensor ir_tensor_of_type(const ir_type *type);
 /* Checks t's shape against the limits. Otherwise records an error at `origin`. */
 bool ir_tensor_check(ir_context *cx, const ir_origin *origin, const ir_tensor *t);
 /* Checks t's shape, then gives it zeroed data in the arena. */

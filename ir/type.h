@@ -3,8 +3,7 @@
 #define IR_TYPE_H
 
 #include "ir/dim.h"
-
-enum { IR_MAX_RANK = 12 };
+#include "ir/limits.h"
 
 /* The order is that of tg_dtype in <tgcc/runtime.h>. A bool is one byte; any but 0 is true. */
 typedef enum ir_dtype {
@@ -55,6 +54,9 @@ typedef struct ir_type {
 } ir_type;
 
 dim ir_shape_count(ir_context *cx, const ir_shape *shape);
+bool ir_shape_is_static(const ir_shape *shape); /* every extent is a constant */
+bool ir_shape_is_unit(const ir_shape *shape);   /* every extent is 1 */
+bool ir_shape_is_empty(const ir_shape *shape);  /* some extent is the constant 0 */
 bool ir_shape_equal(const ir_shape *a, const ir_shape *b);
 bool ir_type_equal(const ir_type *a, const ir_type *b);
 const char *ir_shape_text(ir_context *cx, const ir_shape *shape); /* "[batch, 6]" */

@@ -1,0 +1,92 @@
+/* The table of primitives. */
+#include "ir/graph.h"
+
+#include <math.h>
+
+enum {
+    BOOLS = 1 << IR_KIND_BOOL,
+    INTEGERS = 1 << IR_KIND_SIGNED | 1 << IR_KIND_UNSIGNED,
+    FLOATS = 1 << IR_KIND_FLOAT,
+    NUMBERS = INTEGERS | FLOATS,
+    LOGIC = BOOLS | INTEGERS,
+    ANY = BOOLS | NUMBERS,
+};
+
+const ir_op_row ir_ops[IR_OP_COUNT] = {
+    [IR_PARAM] = {"param", IR_CLASS_SOURCE, 0, ANY, 0},
+    [IR_CONST] = {"const", IR_CLASS_SOURCE, 0, ANY, 0},
+    [IR_DIMS] = {"dims", IR_CLASS_SOURCE, 0, INTEGERS, 0},
+    [IR_IOTA] = {"iota", IR_CLASS_SOURCE, 0, INTEGERS, 0},
+
+    [IR_ADD] = {"add", IR_CLASS_ELEMENTWISE, 2, NUMBERS, 1},
+    [IR_SUB] = {"sub", IR_CLASS_ELEMENTWISE, 2, NUMBERS, 1},
+    [IR_MUL] = {"mul", IR_CLASS_ELEMENTWISE, 2, NUMBERS, 1},
+    [IR_DIV] = {"div", IR_CLASS_ELEMENTWISE, 2, NUMBERS, 8},
+    [IR_REM] = {"rem", IR_CLASS_ELEMENTWISE, 2, NUMBERS, 40},
+    [IR_MAX] = {"max", IR_CLASS_ELEMENTWISE, 2, ANY, 2},
+    [IR_MIN] = {"min", IR_CLASS_ELEMENTWISE, 2, ANY, 2},
+    [IR_NEG] = {"neg", IR_CLASS_ELEMENTWISE, 1, NUMBERS, 1},
+    [IR_ABS] = {"abs", IR_CLASS_ELEMENTWISE, 1, NUMBERS, 1},
+    [IR_FMA] = {"fma", IR_CLASS_ELEMENTWISE, 3, FLOATS, 1},
+    [IR_SQRT] = {"sqrt", IR_CLASS_ELEMENTWISE, 1, FLOATS, 8},
+    [IR_FLOOR] = {"floor", IR_CLASS_ELEMENTWISE, 1, FLOATS, 2},
+    [IR_CEIL] = {"ceil", IR_CLASS_ELEMENTWISE, 1, FLOATS, 2},
+    [IR_ROUND] = {"round", IR_CLASS_ELEMENTWISE, 1, FLOATS, 2},
+    [IR_AND] = {"and", IR_CLASS_ELEMENTWISE, 2, LOGIC, 1},
+    [IR_OR] = {"or", IR_CLASS_ELEMENTWISE, 2, LOGIC, 1},
+    [IR_XOR] = {"xor", IR_CLASS_ELEMENTWISE, 2, LOGIC, 1},
+    [IR_NOT] = {"not", IR_CLASS_ELEMENTWISE, 1, LOGIC, 1},
+    [IR_SHL] = {"shl", IR_CLASS_ELEMENTWISE, 2, INTEGERS, 2},
+    [IR_SHR] = {"shr", IR_CLASS_ELEMENTWISE, 2, INTEGERS, 2},
+    [IR_EQ] = {"eq", IR_CLASS_ELEMENTWISE, 2, ANY, 1},
+    [IR_LT] = {"lt", IR_CLASS_ELEMENTWISE, 2, ANY, 1},
+    [IR_LE] = {"le", IR_CLASS_ELEMENTWISE, 2, ANY, 1},
+    [IR_SELECT] = {"select", IR_CLASS_ELEMENTWISE, 3, ANY, 1},
+    [IR_CONVERT] = {"convert", IR_CLASS_ELEMENTWISE, 1, ANY, 2},
+    [IR_BITCAST] = {"bitcast", IR_CLASS_ELEMENTWISE, 1, NUMBERS, 0},
+    [IR_EXP] = {"exp", IR_CLASS_ELEMENTWISE, 1, FLOATS, 16},
+    [IR_EXPM1] = {"expm1", IR_CLASS_ELEMENTWISE, 1, FLOATS, 20},
+    [IR_LOG] = {"log", IR_CLASS_ELEMENTWISE, 1, FLOATS, 28},
+    [IR_LOG1P] = {"log1p", IR_CLASS_ELEMENTWISE, 1, FLOATS, 36},
+    [IR_TANH] = {"tanh", IR_CLASS_ELEMENTWISE, 1, FLOATS, 24},
+    [IR_LOGISTIC] = {"logistic", IR_CLASS_ELEMENTWISE, 1, FLOATS, 24},
+    [IR_ERF] = {"erf", IR_CLASS_ELEMENTWISE, 1, FLOATS, 24},
+    [IR_SIN] = {"sin", IR_CLASS_ELEMENTWISE, 1, FLOATS, 40},
+    [IR_COS] = {"cos", IR_CLASS_ELEMENTWISE, 1, FLOATS, 40},
+    [IR_ATAN] = {"atan", IR_CLASS_ELEMENTWISE, 1, FLOATS, 32},
+    [IR_POW] = {"pow", IR_CLASS_ELEMENTWISE, 2, FLOATS, 100},
+
+    [IR_RESHAPE] = {"reshape", IR_CLASS_VIEW, 1, ANY, 0},
+    [IR_TRANSPOSE] = {"transpose", IR_CLASS_VIEW, 1, ANY, 0},
+    [IR_BROADCAST] = {"broadcast", IR_CLASS_VIEW, 1, ANY, 0},
+    [IR_SLICE] = {"slice", IR_CLASS_VIEW, 1, ANY, 0},
+
+    [IR_PAD] = {"pad", IR_CLASS_MOVEMENT, 2, ANY, 0},
+    [IR_CONCAT] = {"concat", IR_CLASS_MOVEMENT, -1, ANY, 0},
+    [IR_GATHER] = {"gather", IR_CLASS_MOVEMENT, -1, ANY, 0},
+    [IR_SCATTER] = {"scatter", IR_CLASS_MOVEMENT, -1, ANY, 0},
+
+    [IR_REDUCE] = {"reduce", IR_CLASS_REDUCTION, 1, ANY, 0},
+    [IR_SCAN] = {"scan", IR_CLASS_REDUCTION, 1, ANY, 0},
+    [IR_DOT] = {"dot", IR_CLASS_REDUCTION, 2, NUMBERS, 0},
+    [IR_CONV] = {"conv", IR_CLASS_REDUCTION, 2, NUMBERS, 0},
+    [IR_WINDOW] = {"window", IR_CLASS_REDUCTION, 1, ANY, 0},
+
+    [IR_IF] = {"if", IR_CLASS_CONTROL, -1, ANY, 0},
+    [IR_WHILE] = {"while", IR_CLASS_CONTROL, -1, ANY, 0},
+};
+
+ir_bits ir_identity(ir_op combine, ir_dtype dtype)
+{
+    if (combine != IR_MAX && combine != IR_MIN)
+        return ir_bits_from_int(dtype, combine == IR_MUL);
+    if (dtype == IR_BOOL)
+        return combine == IR_MIN;
+    /* Conversion saturates, so the infinities give each integer type's ends. */
+    return ir_bits_from_double(dtype, combine == IR_MAX ? -INFINITY : INFINITY);
+}
+
+int ir_body_count(const ir_node *node)
+{
+    return node->op == IR_IF ? 2 : node->op == IR_WHILE;
+}

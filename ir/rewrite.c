@@ -1,0 +1,188 @@
+/* Whole graphs inside a builder: rewriting one, inlining one, and making one the body of a node. */
+#include "ir/emit.h"
+
+typedef struct pass {
+    ir_rewriter rewriter; /* may be NULL */
+    void *user;
+} pass;
+
+static void replay_control(ir_builder *b, const ir_node *node, const ir_value *operands, pass p,
+                           ir_value *results)
+{
+    const ir_graph *bodies[2] = {0};
+    for (int i = 0; i < ir_body_count(node); i++) {
+        const ir_graph *body = node->attrs.bodies[i];
+        bodies[i] = p.rewriter ? ir_rewrite(body, p.rewriter, p.user) : body;
+    }
+    if (node->op == IR_IF)
+        ir_if(b, operands[0], bodies[0], bodies[1], operands + 1, node->n_results, results);
+    else
+        ir_while(b, operands[0], bodies[0], operands + 1, node->n_results, results);
+}
+
+static ir_value replay_node(ir_builder *b, const ir_node *node, const ir_value *operands, pass p)
+{
+    const ir_type *type = &node->results->type;
+    ir_value x = p.rewriter ? p.rewriter(b, node, operands, p.user) : NULL;
+    if (!x)
+        return ir_emit(b, node->op, node->n_operands, operands, &node->attrs, type);
+    if (ir_is_poison(x) || ir_type_equal(&x->type, type))
+        return x;
+    ir_bug(b->cx, node->origin, "a pass replaced a %s of type %s by %s", ir_ops[node->op].name,
+           ir_type_text(b->cx, type), ir_type_text(b->cx, &x->type));
+    return &b->poison;
+}
+
+/* Builds g's guards and nodes again in b, and gives its outputs. Without `arguments`, its inputs
+ * become b's. */
+static ir_value *replay(ir_builder *b, const ir_graph *g, const ir_value *arguments, pass p)
+{
+    arena *a = &b->cx->arena;
+    const ir_origin *outer = b->origin;
+    ir_value *rebuilt = NEW_ARRAY(a, ir_value, g->n_values);
+    for (int i = 0; i < g->guards.count; i++)
+        ir_add_guard(b, g->guards.at[i]);
+    for (int i = 0; i < g->inputs.count; i++) {
+        ir_value x = g->inputs.at[i].value;
+        ir_set_origin(b, x->node->origin);
+        rebuilt[x->id] = arguments ? arguments[i] : ir_input(b, g->inputs.at[i].name, &x->type);
+    }
+    for (int i = 0; i < g->nodes.count; i++) {
+        const ir_node *node = g->nodes.at[i];
+        ir_value *operands = NEW_ARRAY(a, ir_value, node->n_operands);
+        ir_value *results = &rebuilt[node->results->id];
+        for (int j = 0; j < node->n_operands; j++)
+            operands[j] = rebuilt[node->operands[j]->id];
+        ir_set_origin(b, node->origin);
+        if (ir_body_count(node))
+            replay_control(b, node, operands, p, results);
+        else if (node->op != IR_PARAM)
+            *results = replay_node(b, node, operands, p);
+        for (int j = 0; j < node->n_results; j++)
+            ir_set_name(b, results[j], node->results[j].name);
+    }
+    ir_set_origin(b, outer);
+    ir_value *outputs = NEW_ARRAY(a, ir_value, g->outputs.count);
+    for (int i = 0; i < g->outputs.count; i++)
+        outputs[i] = rebuilt[g->outputs.at[i].value->id];
+    return outputs;
+}
+
+const ir_graph *ir_rewrite(const ir_graph *g, ir_rewriter rewriter, void *user)
+{
+    ir_builder *b = ir_builder_create(g->cx);
+    ir_value *outputs = replay(b, g, NULL, (pass){rewriter, user});
+    for (int i = 0; i < g->outputs.count; i++)
+        ir_output(b, g->outputs.at[i].name, outputs[i]);
+    return ir_finish(b);
+}
+
+/* The body, with its last `count` outputs conformed to the shapes of `models`. */
+static const ir_graph *conform_body(ir_builder *outer, const ir_graph *body, int count,
+                                    const ir_port *models)
+{
+    int first = body->outputs.count - count;
+    bool fits = true;
+    for (int i = 0; first >= 0 && i < count; i++)
+        fits &= ir_type_equal(&body->outputs.at[first + i].value->type, &models[i].value->type);
+    if (fits)
+        return body;
+    ir_builder *b = ir_builder_create(body->cx);
+    ir_set_origin(b, outer->origin);
+    ir_value *outputs = replay(b, body, NULL, (pass){0});
+    for (int i = 0; i < count; i++)
+        outputs[first + i] = ir_conform(b, outputs[first + i], &models[i].value->type.shape);
+    for (int i = 0; i < body->outputs.count; i++)
+        ir_output(b, body->outputs.at[i].name, outputs[i]);
+    return ir_finish(b);
+}
+
+/* The condition, then the arguments as the body takes them; NULL if one is poison. */
+static const ir_value *control_operands(ir_builder *b, ir_value condition, const ir_graph *body,
+                                        const ir_value *arguments)
+{
+    ir_value *operands = NEW_ARRAY(&b->cx->arena, ir_value, 1 + body->inputs.count);
+    bool single = ir_shape_is_unit(&condition->type.shape);
+    operands[0] = single ? ir_reshape(b, condition, &(ir_shape){0}) : condition;
+    for (int i = 0; i < body->inputs.count; i++)
+        operands[i + 1] = ir_conform(b, arguments[i], &body->inputs.at[i].value->type.shape);
+    for (int i = 0; i <= body->inputs.count; i++)
+        if (ir_is_poison(operands[i]))
+            return NULL;
+    return operands;
+}
+
+/* 1 or 0, or -1 where the condition is not a known bool. */
+static int truth_of(ir_builder *b, ir_value condition)
+{
+    const ir_tensor *t = ir_type_equal(&condition->type, &(ir_type){.dtype = IR_BOOL})
+                             ? ir_known_tensor(b, condition)
+                             : NULL;
+    return t ? ir_tensor_get(t, 0) != 0 : -1;
+}
+
+static bool accepts(const ir_graph *body, int n_arguments, const ir_value *arguments)
+{
+    bool fits = body->inputs.count == n_arguments;
+    for (int i = 0; fits && i < n_arguments; i++)
+        fits = ir_type_equal(&body->inputs.at[i].value->type, &arguments[i]->type);
+    return fits;
+}
+
+static void fill(ir_value *results, int count, ir_value x)
+{
+    for (int i = 0; i < count; i++)
+        results[i] = x;
+}
+
+static void emit_control(ir_builder *b, const ir_node *draft, ir_value *results)
+{
+    bool whole = true;
+    for (int i = 0; i < ir_body_count(draft); i++)
+        whole &= draft->attrs.bodies[i] != NULL;
+    const struct ir_result *made = whole ? ir_emit_control(b, draft) : NULL;
+    for (int i = 0; i < draft->n_results; i++)
+        results[i] = made ? &made[i] : &b->poison;
+}
+
+void ir_if(ir_builder *b, ir_value condition, const ir_graph *then_body, const ir_graph *else_body,
+           const ir_value *arguments, int n_results, ir_value *results)
+{
+    const ir_value *operands =
+        then_body && else_body ? control_operands(b, condition, then_body, arguments) : NULL;
+    if (!operands) {
+        fill(results, n_results, &b->poison);
+        return;
+    }
+    int n_arguments = then_body->inputs.count, truth = truth_of(b, operands[0]);
+    const ir_graph *taken = truth ? then_body : else_body;
+    if (truth >= 0 && accepts(taken, n_arguments, operands + 1) &&
+        taken->outputs.count == n_results) {
+        ir_value *outputs = replay(b, taken, operands + 1, (pass){0});
+        for (int i = 0; i < n_results; i++)
+            results[i] = outputs[i];
+        return;
+    }
+    else_body = conform_body(b, else_body, then_body->outputs.count, then_body->outputs.at);
+    ir_attrs attrs = {.bodies = {then_body, else_body}};
+    emit_control(b, &(ir_node){IR_IF, 1 + n_arguments, n_results, operands, .attrs = attrs},
+                 results);
+}
+
+void ir_while(ir_builder *b, ir_value go, const ir_graph *body, const ir_value *operands,
+              int n_results, ir_value *results)
+{
+    const ir_value *all = body ? control_operands(b, go, body, operands) : NULL;
+    if (!all) {
+        fill(results, n_results, &b->poison);
+        return;
+    }
+    int count = body->inputs.count;
+    if (n_results <= count && truth_of(b, all[0]) == 0) {
+        for (int i = 0; i < n_results; i++)
+            results[i] = all[i + 1];
+        return;
+    }
+    ir_attrs attrs = {.bodies = {conform_body(b, body, MIN(n_results, count), body->inputs.at)}};
+    emit_control(b, &(ir_node){IR_WHILE, 1 + count, n_results, all, .attrs = attrs}, results);
+}
