@@ -38,7 +38,7 @@ ll_value ll_lane_numbers(ll *l, ir_dtype dtype, int lanes);
 /* A scalar in every lane; a vector is returned as it is. */
 ll_value ll_splat(ll *l, ll_value x, int lanes);
 ll_value ll_extract(ll *l, ll_value x, int lane);
-/* Lane i of the result is lane picks[i] of x followed by y. */
+/* Lane i of the result is lane picks[i] of x followed by y, which has as many lanes or is NULL. */
 ll_value ll_shuffle(ll *l, ll_value x, ll_value y, int lanes, const int *picks);
 /* Whether any lane of a bool is true. */
 ll_value ll_any(ll *l, ll_value x);
@@ -78,10 +78,7 @@ void ll_prefetch(ll *l, ll_value address, int level);
  * afterwards it holds the final ones, and `index` the first that did not run. */
 typedef struct ll_loop {
     ll_value index;
-    ll_value begin, end, step;
-    int count;
-    ll_value *carried, *initial, *phis;
-    LLVMBasicBlockRef before, body, after;
+    struct ll_loop_state *state;
 } ll_loop;
 ll_loop ll_loop_begin(ll *l, ll_value begin, ll_value end, int64_t step, int count,
                       ll_value *carried);

@@ -1,0 +1,32 @@
+/* What the files that implement codegen/ll.h share. */
+#ifndef CODEGEN_LL_INTERNAL_H
+#define CODEGEN_LL_INTERNAL_H
+
+#include "codegen/ll.h"
+
+enum { LL_MAX_LANES = 64 };
+
+/* The declaration of an intrinsic, for the types on which it is overloaded. */
+ll_value ll_intrinsic(ll *l, const char *name, int n_types, LLVMTypeRef *types);
+ll_value ll_call_declared(ll *l, ll_value function, ll_value *arguments);
+LLVMAttributeRef ll_attribute(ll *l, const char *name, uint64_t value);
+/* `element` itself for one lane. */
+LLVMTypeRef ll_vector_type(LLVMTypeRef element, int lanes);
+/* The constant that every lane of x holds, or NULL. */
+ll_value ll_uniform_constant(ll_value x);
+/* Whether a bool is known to have this value in every lane. */
+bool ll_is_always(ll_value condition, bool value);
+
+/* A primitive by its formula, on operands that have the same number of lanes. */
+ll_value ll_formula(ll *l, ir_op op, ir_dtype from, ir_dtype to, const ll_value *operands);
+
+/* do { .. } while (condition). Between the calls `carried` is as in ll_loop. */
+typedef struct ll_cycle {
+    int count;
+    ll_value *carried, *phis;
+    LLVMBasicBlockRef top;
+} ll_cycle;
+ll_cycle ll_cycle_begin(ll *l, int count, ll_value *carried);
+void ll_cycle_end(ll *l, const ll_cycle *cycle, ll_value condition);
+
+#endif
