@@ -16,6 +16,8 @@ extern const char *const codegen_triples[];
  * Returns NULL after an error. */
 const ir_target *codegen_target(ir_context *cx, const char *triple, const char *cpus,
                                 const char *features);
+/* Whether it is for this machine's architecture. */
+bool codegen_runs_here(const ir_target *target);
 
 /* `text` made fit to be the prefix of a model's symbols: "3d-net" gives "model_3d_net". A name is
  * valid when this leaves it unchanged. */

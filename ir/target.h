@@ -31,4 +31,7 @@ typedef struct ir_target {
 extern const ir_cpu ir_cpus[];
 extern const int ir_cpu_count;
 
+/* The row that every machine of the architecture runs. */
+const ir_cpu *ir_baseline_cpu(ir_arch arch);
+
 #endif
