@@ -10,3 +10,10 @@ if(onnx_schema)
   add_custom_command(OUTPUT ${onnx_sources} DEPENDS ${onnx_schema} VERBATIM
                      COMMAND ${PROTOC_C} --c_out=${generated} -I${PROJECT_SOURCE_DIR} ${onnx_schema})
 endif()
+
+# The runtime's source, which tgcc carries.
+set(embedded_runtime ${generated}/runtime_source.c)
+file(GLOB runtime_files CONFIGURE_DEPENDS runtime/* include/tgcc/runtime.h cmake/embed_runtime.cmake)
+add_custom_command(OUTPUT ${embedded_runtime} DEPENDS ${runtime_files} VERBATIM
+                   COMMAND ${CMAKE_COMMAND} -DOUTPUT=${embedded_runtime} -P cmake/embed_runtime.cmake
+                   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

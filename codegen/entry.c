@@ -1,0 +1,217 @@
+/* The ways into a model. They check all that a caller can get wrong, and reach the runtime only
+ * through the context, so that the object links without it. */
+#include "codegen/unit.h"
+
+#include <string.h>
+
+static ll_value is_failure(ll *l, ll_value status)
+{
+    return ll_not(l, ll_binary(l, IR_EQ, IR_I32, status, ll_int32(l, TG_OK)));
+}
+
+static ll_value both(ll *l, ll_value x, ll_value y)
+{
+    return ll_binary(l, IR_AND, IR_BOOL, x, y);
+}
+
+/* The call works on its own copy, which no output can overlap. */
+static void copy_dims(unit *u, ll_value given, ll_value copy)
+{
+    ll *l = u->l;
+    if (l->cx->symbols.count)
+        fail_call_if(u, ll_is_null(l, given), TG_ERROR_ARGUMENT, ll_string(l, "the dimensions"));
+    for (int i = 0; i < l->cx->symbols.count; i++)
+        ll_set(l, copy, WORD(i), ll_get(l, given, WORD(i), 'l'));
+}
+
+/* Checks the dimensions on the way. */
+static void measure_memory(unit *u, ll_value dims, ll_value memory)
+{
+    ll *l = u->l;
+    ll_value arguments[] = {dims, CONTEXT_GET(l, variant, 'i'), memory};
+    ll_value status = ll_call_function(l, u->memory, arguments);
+    if (!u->check_dims)
+        return;
+    ll_branch branch = ll_if_begin(l, is_failure(l, status), LL_RARELY, 0, NULL);
+    fail_call(u, TG_ERROR_DIMENSION, ll_call_function(l, u->check_dims, &dims));
+    ll_if_end(l, &branch);
+}
+
+typedef struct span {
+    ll_value start, end, has_bytes;
+} span;
+
+static span tensor_span(ll *l, ll_value tensors, ll_value sizes, ll_value i)
+{
+    ll_value start = ll_address(l, ll_get(l, ll_offset(l, tensors, IR_I64, i), 0, 'p'));
+    ll_value bytes = ll_get(l, ll_offset(l, sizes, IR_I64, i), 0, 'l');
+    ll_value end = ll_binary(l, IR_ADD, IR_U64, start, bytes);
+    return (span){start, end, ll_binary(l, IR_LT, IR_I64, ll_int(l, 0), bytes)};
+}
+
+static ll_value spans_overlap(ll *l, span x, span y)
+{
+    ll_value meet = ll_binary(l, IR_LT, IR_U64, x.start, y.end);
+    meet = both(l, meet, ll_binary(l, IR_LT, IR_U64, y.start, x.end));
+    return both(l, meet, both(l, x.has_bytes, y.has_bytes));
+}
+
+static void blame_tensor_if(unit *u, ll_value condition, tg_status status, ll_value i)
+{
+    ll *l = u->l;
+    ll_branch branch = ll_if_begin(l, condition, LL_RARELY, 0, NULL);
+    ll_value offset = ll_binary(l, IR_MUL, IR_I64, i, ll_int(l, sizeof(tg_tensor_info)));
+    ll_value info = ll_offset(l, u->tensors, IR_U8, offset);
+    fail_call(u, status, ll_get(l, info, offsetof(tg_tensor_info, name), 'p'));
+    ll_if_end(l, &branch);
+}
+
+/* In loops, since a model with a cache per layer has thousands of pairs. */
+static void check_tensors(unit *u, ll_value dims, ll_value tensors, ll_value sizes)
+{
+    ll *l = u->l;
+    const ir_graph *g = u->program->graph;
+    ll_dim_scope scope = unit_scope(u, dims);
+    for (int i = 0; i < tensor_count(g); i++)
+        ll_set(l, sizes, WORD(i), ll_dim(l, tensor_bytes(g, i), &scope));
+
+    ll_loop each = ll_loop_begin(l, ll_int(l, 0), ll_int(l, tensor_count(g)), 1, 0, NULL);
+    span own = tensor_span(l, tensors, sizes, each.index);
+    ll_value is_null = ll_binary(l, IR_EQ, IR_U64, own.start, ll_int(l, 0));
+    blame_tensor_if(u, both(l, is_null, own.has_bytes), TG_ERROR_ARGUMENT, each.index);
+
+    ll_value is_output = ll_binary(l, IR_LE, IR_I64, ll_int(l, g->inputs.count), each.index);
+    ll_branch branch = ll_if_begin(l, is_output, LL_EITHER_WAY, 0, NULL);
+    ll_loop earlier = ll_loop_begin(l, ll_int(l, 0), each.index, 1, 0, NULL);
+    span other = tensor_span(l, tensors, sizes, earlier.index);
+    blame_tensor_if(u, spans_overlap(l, own, other), TG_ERROR_OVERLAP, each.index);
+    ll_loop_end(l, &earlier);
+    ll_if_end(l, &branch);
+    ll_loop_end(l, &each);
+}
+
+static void provide_memory(unit *u, ll_value memory)
+{
+    ll *l = u->l;
+    ll_value workspace = ll_get(l, memory, WORD(0), 'l'), scratch = ll_get(l, memory, WORD(1), 'l');
+    ll_value total = ll_binary(l, IR_MUL, IR_I64, scratch, CONTEXT_GET(l, threads, 'l'));
+    total = ll_binary(l, IR_ADD, IR_I64, total, workspace);
+
+    ll_value too_small = ll_binary(l, IR_LT, IR_I64, CONTEXT_GET(l, capacity, 'l'), total);
+    ll_branch branch = ll_if_begin(l, too_small, LL_RARELY, 0, NULL);
+    ll_value grow = CONTEXT_GET(l, grow, 'p');
+    ll_leave_if(l, ll_is_null(l, grow), ll_int32(l, TG_ERROR_MEMORY));
+    ll_value arguments[] = {ll_parameter(l, 0), total};
+    ll_value status = ll_call(l, ll_signature(l, "ipl"), grow, arguments);
+    ll_leave_if(l, is_failure(l, status), status);
+    ll_if_end(l, &branch);
+
+    CONTEXT_SET(l, scratch, ll_offset(l, CONTEXT_GET(l, workspace, 'p'), IR_U8, workspace));
+    CONTEXT_SET(l, scratch_bytes, scratch);
+}
+
+static ll_value call_body(unit *u, ll_value dims, ll_value tensors)
+{
+    ll *l = u->l;
+    ll_value arguments[] = {ll_parameter(l, 0), dims, tensors};
+    ll_value variant = CONTEXT_GET(l, variant, 'i');
+    int last = u->program->target->n_cpus - 1;
+    for (int i = 0; i < last; i++) {
+        ll_value chosen = ll_binary(l, IR_EQ, IR_I32, variant, ll_int32(l, i));
+        ll_branch branch = ll_if_begin(l, chosen, LL_EITHER_WAY, 0, NULL);
+        ll_leave(l, ll_call_function(l, u->bodies[i], arguments));
+        ll_if_end(l, &branch);
+    }
+    return ll_call_function(l, u->bodies[last], arguments);
+}
+
+/* The part of a call that has the context to itself, and so may return from anywhere. */
+static ll_value emit_locked(unit *u)
+{
+    ll *l = u->l;
+    ll_value function = unit_function(u, ".locked", "ippp");
+    ll_value tensors = ll_parameter(l, 2);
+    ll_value dims = ll_stack(l, l->cx->symbols.count), memory = ll_stack(l, 2);
+    ll_value sizes = ll_stack(l, tensor_count(u->program->graph));
+    CONTEXT_SET(l, detail, ll_null(l));
+    ll_leave_if(l, ll_is_null(l, tensors), ll_int32(l, TG_ERROR_ARGUMENT));
+    copy_dims(u, ll_parameter(l, 1), dims);
+    measure_memory(u, dims, memory);
+    check_tensors(u, dims, tensors, sizes);
+    provide_memory(u, memory);
+    ll_return(l, call_body(u, dims, tensors));
+    return function;
+}
+
+static void emit_untyped_run(unit *u, ll_value locked)
+{
+    ll *l = u->l;
+    u->run = unit_function(u, ".run", "ippp");
+    ll_value context = ll_parameter(l, 0);
+    ll_leave_if(l, ll_is_null(l, context), ll_int32(l, TG_ERROR_ARGUMENT));
+    ll_value identity = ll_address(l, CONTEXT_GET(l, identity, 'p'));
+    ll_value is_ours = ll_binary(l, IR_EQ, IR_U64, identity, ll_address(l, u->run));
+    ll_leave_if(l, ll_not(l, is_ours), ll_int32(l, TG_ERROR_MODEL));
+
+    ll_value busy = ll_offset(l, context, IR_U8, ll_int(l, offsetof(tg_context, busy)));
+    ll_leave_if(l, ll_try_lock(l, busy), ll_int32(l, TG_ERROR_BUSY));
+    ll_value arguments[] = {context, ll_parameter(l, 1), ll_parameter(l, 2)};
+    ll_value status = ll_call_function(l, locked, arguments);
+    ll_unlock(l, busy);
+    ll_return(l, status);
+}
+
+/* NAME_run(context, [dims], tensors..) */
+static void emit_typed_run(unit *u)
+{
+    ll *l = u->l;
+    int count = tensor_count(u->program->graph), first = l->cx->symbols.count ? 2 : 1;
+    char *signature = NEW_ARRAY(&l->cx->arena, char, first + count + 2);
+    signature[0] = 'i';
+    memset(signature + 1, 'p', (size_t)first + (size_t)count);
+    ll_export(unit_function(u, "_run", signature), u->hidden);
+
+    ll_value tensors = ll_stack(l, count);
+    for (int i = 0; i < count; i++)
+        ll_set(l, tensors, WORD(i), ll_parameter(l, first + i));
+    ll_value dims = l->cx->symbols.count ? ll_parameter(l, 1) : ll_null(l);
+    ll_return(l, ll_call_function(l, u->run, (ll_value[]){ll_parameter(l, 0), dims, tensors}));
+}
+
+/* NAME_init(buffer, size, &context). The buffer becomes the context. */
+static void emit_init(unit *u)
+{
+    ll *l = u->l;
+    ll_export(unit_function(u, "_init", "iplp"), u->hidden);
+    ll_value buffer = ll_parameter(l, 0), size = ll_parameter(l, 1), result = ll_parameter(l, 2);
+    ll_leave_if(l, ll_is_null(l, result), ll_int32(l, TG_ERROR_ARGUMENT));
+    ll_set(l, result, 0, ll_null(l));
+    ll_value excess =
+        ll_binary(l, IR_AND, IR_U64, ll_address(l, buffer), ll_int(l, PLAN_ALIGNMENT - 1));
+    ll_value aligned = ll_binary(l, IR_EQ, IR_U64, excess, ll_int(l, 0));
+    ll_value usable = both(l, aligned, ll_not(l, ll_is_null(l, buffer)));
+    ll_leave_if(l, ll_not(l, usable), ll_int32(l, TG_ERROR_ARGUMENT));
+
+    const plan *p = &u->program->plans[init_variant(u->program)];
+    int64_t offset = init_workspace_offset();
+    int64_t least = offset + MAX(p->workspace_bytes->lo, 0) + MAX(p->scratch_bytes->lo, 0);
+    ll_value too_small = ll_binary(l, IR_LT, IR_I64, size, ll_int(l, least));
+    ll_leave_if(l, too_small, ll_int32(l, TG_ERROR_MEMORY));
+
+    for (size_t at = 0; at < sizeof(tg_context); at += WORD(1))
+        ll_set(l, buffer, at, ll_int(l, 0));
+    CONTEXT_SET(l, identity, u->run);
+    CONTEXT_SET(l, variant, ll_int32(l, init_variant(u->program)));
+    CONTEXT_SET(l, threads, ll_int(l, 1));
+    CONTEXT_SET(l, workspace, ll_offset(l, buffer, IR_U8, ll_int(l, offset)));
+    CONTEXT_SET(l, capacity, ll_binary(l, IR_SUB, IR_I64, size, ll_int(l, offset)));
+    ll_set(l, result, 0, buffer);
+    ll_return(l, ll_int32(l, TG_OK));
+}
+
+void emit_entries(unit *u)
+{
+    emit_untyped_run(u, emit_locked(u));
+    emit_typed_run(u);
+    emit_init(u);
+}

@@ -1,0 +1,204 @@
+/* The model's header: valid C99 and C++, whatever the model's names are. */
+#include "codegen/c_names.h"
+#include "codegen/interface.h"
+
+#include <inttypes.h>
+
+static const char *const c_types[IR_DTYPE_COUNT] = {
+    [IR_BOOL] = "uint8_t", [IR_I8] = "int8_t",    [IR_I16] = "int16_t",   [IR_I32] = "int32_t",
+    [IR_I64] = "int64_t",  [IR_U8] = "uint8_t",   [IR_U16] = "uint16_t",  [IR_U32] = "uint32_t",
+    [IR_U64] = "uint64_t", [IR_F16] = "uint16_t", [IR_BF16] = "uint16_t", [IR_F32] = "float",
+    [IR_F64] = "double",
+};
+
+typedef struct header {
+    ir_context *cx;
+    const program *program;
+    const ir_graph *graph;
+    const char *name, *macro; /* the prefixes */
+    const char **stems;       /* of the tensors */
+    int extents;              /* of all tensors together */
+    LIST(char) text;
+} header;
+
+PRINTF_LIKE(2, 3) static void put(header *h, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    const char *piece = arena_vprintf(&h->cx->arena, format, args);
+    va_end(args);
+    for (; *piece; piece++)
+        PUSH(&h->cx->arena, h->text, *piece);
+}
+
+static bool is_input(const header *h, int i)
+{
+    return i < h->graph->inputs.count;
+}
+
+static const ir_type *tensor_type(const header *h, int i)
+{
+    return &tensor_port(h->graph, i)->value->type;
+}
+
+static void name_tensors(header *h)
+{
+    map taken = {0};
+    c_unique_stem(h->cx, &taken, "", "context");
+    c_unique_stem(h->cx, &taken, "", "dims");
+    h->stems = NEW_ARRAY(&h->cx->arena, const char *, tensor_count(h->graph));
+    for (int i = 0; i < tensor_count(h->graph); i++) {
+        const char *kind = is_input(h, i) ? "input" : "output";
+        h->stems[i] = c_unique_stem(h->cx, &taken, kind, tensor_port(h->graph, i)->name);
+        h->extents += tensor_type(h, i)->shape.rank;
+    }
+}
+
+static void put_opening(header *h)
+{
+    const ir_target *target = h->program->target;
+    put(h, "/* Written by tgcc " TGCC_VERSION " for %s (", target->triple);
+    for (int i = 0; i < target->n_cpus; i++)
+        put(h, "%s%s", i ? ", " : "", target->cpus[i].name);
+    put(h, "). */\n#ifndef TG_MODEL_%s_H\n#define TG_MODEL_%s_H\n\n", h->name, h->name);
+    put(h, "#include <tgcc/runtime.h>\n\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n");
+    put(h, "/* For tg_context_create. */\nextern const tg_model_info %s_info;\n\n", h->name);
+}
+
+static void put_dims(header *h)
+{
+    map taken = {0};
+    put(h, "/* The free dimensions. */\ntypedef struct %s_dims {\n", h->name);
+    for (int i = 0; i < h->cx->symbols.count; i++) {
+        dim symbol = h->cx->symbols.at[i];
+        const char *stem = c_unique_stem(h->cx, &taken, "dim", symbol->name);
+        put(h, "    int64_t %s; /* '%s', from %" PRId64 " to %" PRId64 " */\n",
+            c_identifier(h->cx, stem), c_comment_text(h->cx, symbol->name), symbol->lo, symbol->hi);
+    }
+    put(h, "} %s_dims;\n\n", h->name);
+}
+
+/* "input 'x': f32[batch, 6]" */
+static const char *describe(const header *h, int i)
+{
+    const char *text =
+        arena_printf(&h->cx->arena, "%s '%s': %s", is_input(h, i) ? "input" : "output",
+                     tensor_port(h->graph, i)->name, ir_type_text(h->cx, tensor_type(h, i)));
+    return c_comment_text(h->cx, text);
+}
+
+static void put_run(header *h)
+{
+    put(h, "/* Tensors are dense and row-major, and need only their element's alignment. An output "
+           "may\n"
+           " * overlap no other argument. An empty tensor may be NULL. */\n");
+    put(h, "tg_status %s_run(\n    tg_context *context", h->name);
+    if (h->cx->symbols.count)
+        put(h, ",\n    %s_dims *dims", h->name);
+    for (int i = 0; i < tensor_count(h->graph); i++)
+        put(h, ",\n    /* %s */\n    %s%s *%s", describe(h, i), is_input(h, i) ? "const " : "",
+            c_types[tensor_type(h, i)->dtype], c_identifier(h->cx, h->stems[i]));
+    put(h, ");\n\n");
+}
+
+static bool is_fixed(const ir_shape *shape)
+{
+    for (int axis = 0; axis < shape->rank; axis++)
+        if (!dim_is_const(shape->at[axis]))
+            return false;
+    return true;
+}
+
+static void put_fixed_sizes(header *h, int i, const char *macro)
+{
+    const ir_shape *shape = &tensor_type(h, i)->shape;
+    if (shape->rank) {
+        put(h, "#define %s_SHAPE {", macro);
+        for (int axis = 0; axis < shape->rank; axis++)
+            put(h, "%s%" PRId64, axis ? ", " : "", shape->at[axis]->constant);
+        put(h, "}\n");
+    }
+    put(h, "#define %s_COUNT %" PRId64 "\n", macro, ir_shape_count(h->cx, shape)->constant);
+    put(h, "#define %s_BYTES %" PRId64 "\n\n", macro, tensor_bytes(h->graph, i)->constant);
+}
+
+/* They ask the object, which checks the dimensions. `first` is the tensor's place among its
+ * extents.
+ */
+static void put_size_functions(header *h, int i, int first)
+{
+    int rank = tensor_type(h, i)->shape.rank;
+    const char *name = h->name, *stem = h->stems[i];
+    put(h, "static inline tg_status %s_%s_shape(const %s_dims *dims, int64_t shape[%d])\n{\n", name,
+        stem, name, rank);
+    put(h, "    int64_t extents[%d];\n", h->extents);
+    put(h, "    tg_status status = %s_info.shapes((const int64_t *)dims, extents);\n", name);
+    put(h, "    for (int i = 0; i < %d; i++)\n", rank);
+    put(h, "        shape[i] = status == TG_OK ? extents[%d + i] : -1;\n", first);
+    put(h, "    return status;\n}\n/* The number of elements, or -1 if `dims` are not valid. */\n");
+    put(h, "static inline int64_t %s_%s_count(const %s_dims *dims)\n{\n", name, stem, name);
+    put(h, "    int64_t shape[%d];\n", rank);
+    put(h, "    return %s_%s_shape(dims, shape) == TG_OK ? shape[0]", name, stem);
+    for (int axis = 1; axis < rank; axis++)
+        put(h, " * shape[%d]", axis);
+    put(h, " : -1;\n}\n\n");
+}
+
+static void put_sizes(header *h)
+{
+    for (int i = 0, first = 0; i < tensor_count(h->graph); i++) {
+        const ir_shape *shape = &tensor_type(h, i)->shape;
+        const char *macro =
+            arena_printf(&h->cx->arena, "%s_%s", h->macro, c_upper_case(h->cx, h->stems[i]));
+        put(h, "/* %s */\n#define %s_RANK %d\n", describe(h, i), macro, shape->rank);
+        if (is_fixed(shape))
+            put_fixed_sizes(h, i, macro);
+        else
+            put_size_functions(h, i, first);
+        first += shape->rank;
+    }
+}
+
+/* What every valid call fits in, or 0 if the dimensions leave that open. */
+static int64_t init_size(const header *h)
+{
+    const plan *p = &h->program->plans[init_variant(h->program)];
+    for (int i = 0; i < h->cx->symbols.count; i++)
+        if (h->cx->symbols.at[i]->hi >= DIM_SYMBOL_LIMIT)
+            return 0;
+    if (p->workspace_bytes->hi >= SIZE_LIMIT || p->scratch_bytes->hi >= SIZE_LIMIT)
+        return 0;
+    int64_t lines = (p->workspace_bytes->hi + PLAN_ALIGNMENT - 1) / PLAN_ALIGNMENT;
+    return init_workspace_offset() + lines * PLAN_ALIGNMENT + p->scratch_bytes->hi;
+}
+
+static void put_init(header *h)
+{
+    put(h,
+        "/* In place of tg_context_create, for programs that link no runtime: a context of one "
+        "thread\n"
+        " * inside `buffer`. It runs the code for %s, without checking the CPU. */\n",
+        h->program->target->cpus[init_variant(h->program)].name);
+    put(h, "tg_status %s_init(void *buffer, size_t size, tg_context **context);\n", h->name);
+    put(h, "#define %s_INIT_ALIGNMENT %d\n", h->macro, PLAN_ALIGNMENT);
+    if (init_size(h))
+        put(h, "#define %s_INIT_SIZE %" PRId64 "\n", h->macro, init_size(h));
+    else
+        put(h, "/* Bound every dimension (--dim NAME=1..MAX) to get %s_INIT_SIZE. */\n", h->macro);
+}
+
+codegen_bytes header_text(const program *p, const char *name)
+{
+    ir_context *cx = p->graph->cx;
+    header h = {
+        .cx = cx, .program = p, .graph = p->graph, .name = name, .macro = c_upper_case(cx, name)};
+    name_tensors(&h);
+    put_opening(&h);
+    if (cx->symbols.count)
+        put_dims(&h);
+    put_run(&h);
+    put_sizes(&h);
+    put_init(&h);
+    put(&h, "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n");
+    return (codegen_bytes){h.text.at, (size_t)h.text.count};
+}

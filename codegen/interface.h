@@ -1,0 +1,23 @@
+/* What a model looks like from C, as both its object and its header need to know. */
+#ifndef CODEGEN_INTERFACE_H
+#define CODEGEN_INTERFACE_H
+
+#include "codegen/codegen.h"
+
+/* A call is refused if any size in it might reach this many bytes. No machine has as many, and
+ * sums of sizes, and a size for each thread, stay far from overflow. */
+#define SIZE_LIMIT (INT64_C(1) << 52)
+
+/* The tensors of a call are the inputs and then the outputs. */
+int tensor_count(const ir_graph *g);
+const ir_port *tensor_port(const ir_graph *g, int i);
+dim tensor_bytes(const ir_graph *g, int i);
+
+/* NAME_init picks no code by the CPU, and so runs the least demanding plan. Its buffer holds the
+ * context, and from this offset on, the workspace. */
+int init_variant(const program *p);
+int64_t init_workspace_offset(void);
+
+codegen_bytes header_text(const program *p, const char *name);
+
+#endif

@@ -1,0 +1,99 @@
+/* Runs a program in this process, by linking the same object that would go into a file. */
+#include "codegen/object.h"
+
+#include "runtime/abi.h"
+
+#include <llvm-c/LLJIT.h>
+#include <time.h>
+
+static void dispose_error_text(void *text)
+{
+    LLVMDisposeErrorMessage(text);
+}
+
+static bool succeeded(ir_context *cx, LLVMErrorRef error)
+{
+    if (!error)
+        return true;
+    char *text = LLVMGetErrorMessage(error);
+    arena_defer(&cx->arena, dispose_error_text, text);
+    return ir_fail(cx, NULL, "cannot load the compiled model: %s", text);
+}
+
+/* The linker reports the cause of a failed look-up here, and would otherwise print it. */
+static void keep_first_error(void *user, LLVMErrorRef error)
+{
+    LLVMErrorRef *first = user;
+    if (*first)
+        LLVMConsumeError(error);
+    else
+        *first = error;
+}
+
+typedef struct loader {
+    LLVMOrcLLJITRef jit;
+    LLVMErrorRef cause;
+} loader;
+
+static void dispose_loader(void *resource)
+{
+    loader *own = resource;
+    if (own->jit)
+        LLVMConsumeError(LLVMOrcDisposeLLJIT(own->jit));
+    LLVMConsumeError(own->cause);
+}
+
+const tg_model_info *codegen_load(const program *p, bool probes)
+{
+    ir_context *cx = p->graph->cx;
+    if (!codegen_runs_here(p->target)) {
+        ir_fail(cx, NULL, "code for %s cannot run on this machine; leave --target out",
+                p->target->triple);
+        return NULL;
+    }
+    LLVMMemoryBufferRef *held = compile_program(p, "model", CODEGEN_OBJECT, probes);
+    loader *own = NEW(&cx->arena, loader);
+    arena_defer(&cx->arena, dispose_loader, own);
+    if (!held || !succeeded(cx, LLVMOrcCreateLLJIT(&own->jit, NULL)))
+        return NULL;
+    LLVMOrcExecutionSessionSetErrorReporter(LLVMOrcLLJITGetExecutionSession(own->jit),
+                                            keep_first_error, (void *)&own->cause);
+
+    LLVMMemoryBufferRef object = *held;
+    *held = NULL;
+    LLVMOrcJITDylibRef library = LLVMOrcLLJITGetMainJITDylib(own->jit);
+    LLVMOrcExecutorAddress info = 0;
+    if (succeeded(cx, LLVMOrcLLJITAddObjectFile(own->jit, library, object)) &&
+        succeeded(cx, LLVMOrcLLJITLookup(own->jit, &info, "model_info")))
+        return (const tg_model_info *)(uintptr_t)info;
+    LLVMErrorRef cause = own->cause;
+    own->cause = NULL;
+    succeeded(cx, cause);
+    return NULL;
+}
+
+typedef struct profile {
+    struct timespec start;
+    double seconds[];
+} profile;
+
+static void probe(void *data, int64_t step)
+{
+    profile *p = data;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    if (step == TGRT_PROBE_START)
+        p->start = now;
+    else
+        p->seconds[step] += (double)(now.tv_sec - p->start.tv_sec) +
+                            (double)(now.tv_nsec - p->start.tv_nsec) * 1e-9;
+}
+
+double *codegen_profile(const program *p, tg_context *context)
+{
+    size_t steps = (size_t)p->plans[context->variant].kernel_steps.count;
+    profile *times = arena_alloc(&p->graph->cx->arena, sizeof *times + steps * sizeof(double));
+    context->probe = probe;
+    context->probe_data = times;
+    return times->seconds;
+}

@@ -1,0 +1,169 @@
+/* Thin wrappers of LLVM-C for the code around the kernels. */
+#include "codegen/ll_module.h"
+
+#include <string.h>
+
+static LLVMTypeRef letter_type(ll *l, char letter)
+{
+    switch (letter) {
+    case 'p': return ll_pointer_type(l);
+    case 'i': return ll_type(l, IR_I32, 1);
+    case 'l': return ll_type(l, IR_I64, 1);
+    default: return LLVMVoidTypeInContext(l->context);
+    }
+}
+
+LLVMTypeRef ll_signature(ll *l, const char *letters)
+{
+    size_t count = strlen(letters);
+    LLVMTypeRef *types = NEW_ARRAY(&l->cx->arena, LLVMTypeRef, count);
+    for (size_t i = 0; i < count; i++)
+        types[i] = letter_type(l, letters[i]);
+    return LLVMFunctionType(types[0], types + 1, (unsigned)count - 1, false);
+}
+
+ll_value ll_parameter(ll *l, int index)
+{
+    return LLVMGetParam(l->function, (unsigned)index);
+}
+
+ll_value ll_call_function(ll *l, ll_value function, ll_value *arguments)
+{
+    return ll_call(l, LLVMGlobalGetValueType(function), function, arguments);
+}
+
+void ll_export(ll_value global, bool hidden)
+{
+    LLVMSetLinkage(global, LLVMExternalLinkage);
+    LLVMSetVisibility(global, hidden ? LLVMHiddenVisibility : LLVMDefaultVisibility);
+}
+
+static ll_value constant_global(ll *l, const char *name, ll_value contents, int alignment)
+{
+    ll_value global = LLVMAddGlobal(l->module, LLVMTypeOf(contents), name ? name : "");
+    LLVMSetInitializer(global, contents);
+    LLVMSetGlobalConstant(global, true);
+    LLVMSetLinkage(global, LLVMPrivateLinkage);
+    LLVMSetAlignment(global, (unsigned)alignment);
+    return global;
+}
+
+ll_value ll_string(ll *l, const char *text)
+{
+    ll_value bytes = LLVMConstStringInContext(l->context, text, (unsigned)strlen(text), false);
+    return constant_global(l, NULL, bytes, 1);
+}
+
+ll_value ll_record(ll *l, const char *name, int count, ll_value *fields)
+{
+    ll_value record = LLVMConstStructInContext(l->context, fields, (unsigned)count, false);
+    return constant_global(l, name, record, sizeof(int64_t));
+}
+
+ll_value ll_section(ll *l, const char *section, const void *data, size_t size, int alignment)
+{
+    ll_value bytes = data ? LLVMConstStringInContext(l->context, data, (unsigned)size, true)
+                          : LLVMConstNull(LLVMArrayType2(ll_type(l, IR_U8, 1), size));
+    ll_value global = constant_global(l, "weights", bytes, alignment);
+    LLVMSetSection(global, section);
+    return global;
+}
+
+ll_value ll_int32(ll *l, int32_t value)
+{
+    return ll_constant(l, IR_I32, (uint32_t)value);
+}
+
+ll_value ll_null(ll *l)
+{
+    return LLVMConstPointerNull(ll_pointer_type(l));
+}
+
+ll_value ll_address(ll *l, ll_value pointer)
+{
+    return LLVMBuildPtrToInt(l->builder, pointer, ll_type(l, IR_I64, 1), "");
+}
+
+ll_value ll_is_null(ll *l, ll_value pointer)
+{
+    return LLVMBuildIsNull(l->builder, pointer, "");
+}
+
+ll_value ll_not(ll *l, ll_value condition)
+{
+    return LLVMBuildNot(l->builder, condition, "");
+}
+
+static ll_value field_address(ll *l, ll_value record, size_t offset)
+{
+    return ll_offset(l, record, IR_U8, ll_int(l, (int64_t)offset));
+}
+
+ll_value ll_get(ll *l, ll_value record, size_t offset, char letter)
+{
+    return LLVMBuildLoad2(l->builder, letter_type(l, letter), field_address(l, record, offset), "");
+}
+
+void ll_set(ll *l, ll_value record, size_t offset, ll_value x)
+{
+    LLVMBuildStore(l->builder, x, field_address(l, record, offset));
+}
+
+ll_value ll_stack(ll *l, int count)
+{
+    LLVMTypeRef type = LLVMArrayType2(ll_type(l, IR_I64, 1), (uint64_t)count);
+    return LLVMBuildAlloca(l->builder, type, "");
+}
+
+ll_value ll_try_lock(ll *l, ll_value address)
+{
+    ll_value before = LLVMBuildAtomicRMW(l->builder, LLVMAtomicRMWBinOpXchg, address,
+                                         ll_int32(l, 1), LLVMAtomicOrderingAcquire, false);
+    return LLVMBuildIsNotNull(l->builder, before, "");
+}
+
+void ll_unlock(ll *l, ll_value address)
+{
+    LLVMSetOrdering(LLVMBuildStore(l->builder, ll_int32(l, 0), address), LLVMAtomicOrderingRelease);
+}
+
+static LLVMBasicBlockRef new_block(ll *l, const char *name)
+{
+    return LLVMAppendBasicBlockInContext(l->context, l->function, name);
+}
+
+/* What follows goes into a block that nothing reaches, which LLVM drops. */
+void ll_leave(ll *l, ll_value result)
+{
+    ll_return(l, result);
+    LLVMPositionBuilderAtEnd(l->builder, new_block(l, "unreached"));
+}
+
+void ll_leave_if(ll *l, ll_value condition, ll_value result)
+{
+    ll_branch branch = ll_if_begin(l, condition, LL_RARELY, 0, NULL);
+    ll_leave(l, result);
+    ll_if_end(l, &branch);
+}
+
+ll_while ll_while_begin(ll *l)
+{
+    ll_while loop = {.test = new_block(l, "while")};
+    LLVMBuildBr(l->builder, loop.test);
+    LLVMPositionBuilderAtEnd(l->builder, loop.test);
+    return loop;
+}
+
+void ll_while_test(ll *l, ll_while *loop, ll_value condition)
+{
+    LLVMBasicBlockRef body = new_block(l, "do");
+    loop->after = new_block(l, "done");
+    LLVMBuildCondBr(l->builder, condition, body, loop->after);
+    LLVMPositionBuilderAtEnd(l->builder, body);
+}
+
+void ll_while_end(ll *l, const ll_while *loop)
+{
+    LLVMBuildBr(l->builder, loop->test);
+    LLVMPositionBuilderAtEnd(l->builder, loop->after);
+}

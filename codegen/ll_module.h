@@ -1,0 +1,51 @@
+/* What the code around the kernels needs from LLVM beyond codegen/ll.h: constant data, exported
+ * symbols, pointers as values, the stack, a lock, and ways out of a function. */
+#ifndef CODEGEN_LL_MODULE_H
+#define CODEGEN_LL_MODULE_H
+
+#include "codegen/ll.h"
+
+/* One letter for the result and then for each parameter: v(oid), p(ointer), i(32) or l (i64). */
+LLVMTypeRef ll_signature(ll *l, const char *letters);
+ll_value ll_parameter(ll *l, int index);
+/* A call of a function of this module. */
+ll_value ll_call_function(ll *l, ll_value function, ll_value *arguments);
+/* Lets the linker see a function or a global; other shared libraries too, unless `hidden`. */
+void ll_export(ll_value global, bool hidden);
+
+/* Each gives the address of read-only data. */
+ll_value ll_string(ll *l, const char *text);
+/* `fields` laid out as C lays out a struct of them. `name` may be NULL. */
+ll_value ll_record(ll *l, const char *name, int count, ll_value *fields);
+/* `size` bytes, or zeros if `data` is NULL, in a section of their own. */
+ll_value ll_section(ll *l, const char *section, const void *data, size_t size, int alignment);
+
+ll_value ll_int32(ll *l, int32_t value);
+ll_value ll_null(ll *l);
+/* A pointer as an i64. */
+ll_value ll_address(ll *l, ll_value pointer);
+ll_value ll_is_null(ll *l, ll_value pointer);
+ll_value ll_not(ll *l, ll_value condition);
+
+/* The field `offset` bytes into a struct, of the type that the letter names in a signature. */
+ll_value ll_get(ll *l, ll_value record, size_t offset, char letter);
+void ll_set(ll *l, ll_value record, size_t offset, ll_value x);
+/* Room for `count` pointers or i64. Only in a function's first block. */
+ll_value ll_stack(ll *l, int count);
+/* On an i32 that is 0 when free. The first gives whether it was taken already. */
+ll_value ll_try_lock(ll *l, ll_value address);
+void ll_unlock(ll *l, ll_value address);
+
+/* A return from the middle of a function. */
+void ll_leave(ll *l, ll_value result);
+void ll_leave_if(ll *l, ll_value condition, ll_value result);
+
+/* while (condition) { .. }: the condition is computed between the first two calls. */
+typedef struct ll_while {
+    LLVMBasicBlockRef test, after;
+} ll_while;
+ll_while ll_while_begin(ll *l);
+void ll_while_test(ll *l, ll_while *loop, ll_value condition);
+void ll_while_end(ll *l, const ll_while *loop);
+
+#endif

@@ -1,0 +1,125 @@
+/* Has the system's C compiler link an object and the runtime's source, in a private folder. */
+#include "codegen/object.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <llvm-c/Core.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+extern char **environ;
+/* All of the runtime as one C file; see cmake/embed_runtime.cmake. */
+extern const unsigned char codegen_runtime_source[];
+
+enum { OBJECT, SOURCE, LIBRARY, LOG, FILE_COUNT };
+static const char *const file_names[FILE_COUNT] = {"model.o", "runtime.c", "model.so", "log"};
+
+typedef struct folder {
+    char *path, *files[FILE_COUNT];
+} folder;
+
+static const char *setting(const char *variable, const char *otherwise)
+{
+    const char *value = getenv(variable);
+    return value && *value ? value : otherwise;
+}
+
+static void remove_folder(const folder *f)
+{
+    for (int i = 0; i < FILE_COUNT; i++)
+        unlink(f->files[i]);
+    rmdir(f->path);
+}
+
+static bool make_folder(ir_context *cx, folder *f)
+{
+    const char *parent = setting("TMPDIR", "/tmp");
+    /* A relative path might begin with a dash, and be taken for an option. */
+    f->path = arena_printf(&cx->arena, "%s%s/tgcc-XXXXXX", *parent == '/' ? "" : "./", parent);
+    if (!mkdtemp(f->path))
+        return ir_fail(cx, NULL, "cannot make a folder in %s: %s; set TMPDIR to another place",
+                       parent, strerror(errno));
+    for (int i = 0; i < FILE_COUNT; i++)
+        f->files[i] = arena_printf(&cx->arena, "%s/%s", f->path, file_names[i]);
+    return true;
+}
+
+static bool write_file(ir_context *cx, const char *path, const void *data, size_t size)
+{
+    FILE *file = fopen(path, "wb");
+    bool written = file && fwrite(data, 1, size, file) == size;
+    if (file && fclose(file) != 0)
+        written = false;
+    return written || ir_fail(cx, NULL, "cannot write %s: %s", path, strerror(errno));
+}
+
+static void dispose_buffer(void *buffer)
+{
+    LLVMDisposeMemoryBuffer(buffer);
+}
+
+static bool read_file(ir_context *cx, const char *path, codegen_bytes *out)
+{
+    LLVMMemoryBufferRef buffer;
+    char *message;
+    if (LLVMCreateMemoryBufferWithContentsOfFile(path, &buffer, &message)) {
+        LLVMDisposeMessage(message);
+        return ir_fail(cx, NULL, "cannot read %s, which the C compiler should have written", path);
+    }
+    arena_defer(&cx->arena, dispose_buffer, buffer);
+    *out = (codegen_bytes){LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)};
+    return true;
+}
+
+/* Returns 0 or an error number. */
+static int run_program(const char *const *argv, const char *log, int *status)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log, O_WRONLY | O_CREAT, 0600);
+    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+    pid_t child;
+    int error = posix_spawnp(&child, argv[0], &actions, NULL, (char *const *)argv, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    while (!error && waitpid(child, status, 0) < 0)
+        if (errno != EINTR)
+            error = errno;
+    return error;
+}
+
+/* -Bsymbolic keeps a library to its own model and runtime when another has the same names. */
+static bool run_compiler(ir_context *cx, const ir_target *target, const folder *f)
+{
+    const char *cc = setting("CC", "cc");
+    // clang-format off
+    const char *argv[] = {cc, "-std=c11", "-O2", "-fPIC", "-shared", "-pthread", "-Wl,-Bsymbolic",
+                          "-o", f->files[LIBRARY], f->files[OBJECT], f->files[SOURCE], NULL};
+    // clang-format on
+    const char *mend = arena_printf(&cx->arena, "set CC to a C compiler for %s, or write a .o file",
+                                    target->triple);
+    int status = 0, error = run_program(argv, f->files[LOG], &status);
+    if (error)
+        return ir_fail(cx, NULL, "cannot run '%s': %s; %s", cc, strerror(error), mend);
+    codegen_bytes log = {0};
+    if (status != 0 && read_file(cx, f->files[LOG], &log))
+        ir_fail(cx, NULL, "'%s' could not link the shared library; %s. It said:\n%.*s", cc, mend,
+                (int)log.size, log.data);
+    return status == 0;
+}
+
+bool link_shared_library(ir_context *cx, const ir_target *target, codegen_bytes object,
+                         codegen_bytes *out)
+{
+    const char *source = (const char *)codegen_runtime_source;
+    folder f;
+    if (!make_folder(cx, &f))
+        return false;
+    bool linked = write_file(cx, f.files[OBJECT], object.data, object.size) &&
+                  write_file(cx, f.files[SOURCE], source, strlen(source)) &&
+                  run_compiler(cx, target, &f) && read_file(cx, f.files[LIBRARY], out);
+    remove_folder(&f);
+    return linked;
+}

@@ -1,0 +1,145 @@
+/* The functions of a model's free dimensions: whether they are valid, and the shapes and the memory
+ * that follow from them. Once they have passed the check, no size can overflow. */
+#include "codegen/overflow.h"
+#include "codegen/unit.h"
+
+#include <inttypes.h>
+
+static void check_range(unit *u, dim symbol, const ll_dim_scope *scope)
+{
+    ll *l = u->l;
+    ll_value above_lo =
+        ll_binary(l, IR_SUB, IR_U64, ll_dim(l, symbol, scope), ll_int(l, symbol->lo));
+    ll_value outside = ll_binary(l, IR_LT, IR_U64, ll_int(l, symbol->hi - symbol->lo), above_lo);
+    const char *text = arena_printf(&l->cx->arena, "'%s' must be from %" PRId64 " to %" PRId64,
+                                    symbol->name, symbol->lo, symbol->hi);
+    ll_leave_if(l, outside, ll_string(l, text));
+}
+
+static overflow_bound bound_all_sizes(const program *p)
+{
+    const ir_graph *g = p->graph;
+    overflow_bound b = {.cx = g->cx};
+    for (int i = 0; i < tensor_count(g); i++) {
+        const ir_shape *shape = &tensor_port(g, i)->value->type.shape;
+        for (int axis = 0; axis < shape->rank; axis++)
+            overflow_cover(&b, shape->at[axis]);
+        overflow_cover(&b, tensor_bytes(g, i));
+    }
+    for (int i = 0; i < g->guards.count; i++)
+        overflow_cover(&b, g->guards.at[i].nonnegative);
+    for (const plan *each = p->plans; each < p->plans + p->target->n_cpus; each++) {
+        overflow_cover(&b, each->workspace_bytes);
+        overflow_cover(&b, each->scratch_bytes);
+        for (int i = 0; i < each->kernel_steps.count; i++)
+            overflow_cover(&b, each->kernel_steps.at[i]->tasks);
+    }
+    return b;
+}
+
+static ll_value f64(ll *l, double value)
+{
+    return ll_constant(l, IR_F64, ir_bits_from_double(IR_F64, value));
+}
+
+static void check_overflow(unit *u, const ll_dim_scope *scope)
+{
+    ll *l = u->l;
+    overflow_bound b = bound_all_sizes(u->program);
+    if (overflow_ceiling(&b) < (double)SIZE_LIMIT)
+        return;
+    ll_value total = f64(l, 0);
+    for (const bound_term *t = b.worst.at; t < b.worst.at + b.worst.count; t++) {
+        ll_value term = f64(l, t->scale);
+        for (int i = 0; i < t->degree; i++) {
+            ll_value size = ll_dim(l, dim_addi(t->symbols[i], 1), scope);
+            size = ll_elementwise(l, IR_CONVERT, IR_I64, IR_F64, &size);
+            term = ll_binary(l, IR_MUL, IR_F64, term, size);
+        }
+        total = ll_binary(l, IR_ADD, IR_F64, total, term);
+    }
+    ll_value too_large = ll_binary(l, IR_LE, IR_F64, f64(l, (double)SIZE_LIMIT), total);
+    ll_leave_if(l, too_large, ll_string(l, "the dimensions make a tensor too large to address"));
+}
+
+static void emit_check_dims(unit *u)
+{
+    ll *l = u->l;
+    const ir_graph *g = u->program->graph;
+    u->check_dims = unit_function(u, ".check_dims", "pp");
+    ll_dim_scope scope = unit_scope(u, ll_parameter(l, 0));
+    for (int i = 0; i < l->cx->symbols.count; i++)
+        check_range(u, l->cx->symbols.at[i], &scope);
+    check_overflow(u, &scope);
+    for (int i = 0; i < g->guards.count; i++) {
+        const ir_guard *guard = &g->guards.at[i];
+        ll_value fails = guard_fails(u, guard, &scope);
+        ll_leave_if(l, fails, detail_text(u, guard->origin, guard->message));
+    }
+    ll_return(l, ll_null(l));
+}
+
+/* For a function that takes the dimensions first and returns a status. */
+static ll_dim_scope checked_scope(unit *u)
+{
+    ll *l = u->l;
+    ll_value dims = ll_parameter(l, 0);
+    if (l->cx->symbols.count)
+        ll_leave_if(l, ll_is_null(l, dims), ll_int32(l, TG_ERROR_ARGUMENT));
+    if (u->check_dims) {
+        ll_value valid = ll_is_null(l, ll_call_function(l, u->check_dims, &dims));
+        ll_leave_if(l, ll_not(l, valid), ll_int32(l, TG_ERROR_DIMENSION));
+    }
+    return unit_scope(u, dims);
+}
+
+static void emit_shapes(unit *u)
+{
+    ll *l = u->l;
+    const ir_graph *g = u->program->graph;
+    u->shapes = unit_function(u, ".shapes", "ipp");
+    ll_dim_scope scope = checked_scope(u);
+    for (int i = 0, at = 0; i < tensor_count(g); i++) {
+        const ir_shape *shape = &tensor_port(g, i)->value->type.shape;
+        for (int axis = 0; axis < shape->rank; axis++)
+            ll_set(l, ll_parameter(l, 1), WORD(at++), ll_dim(l, shape->at[axis], &scope));
+    }
+    ll_return(l, ll_int32(l, TG_OK));
+}
+
+/* The plans' sizes have most of their parts in common, so all are computed and one is picked. */
+static ll_value variant_bytes(unit *u, const dim *sizes, const ll_dim_scope *scope)
+{
+    ll *l = u->l;
+    ll_value bytes = ll_dim(l, sizes[0], scope);
+    for (int i = 1; i < u->program->target->n_cpus; i++) {
+        ll_value chosen = ll_binary(l, IR_EQ, IR_I32, ll_parameter(l, 1), ll_int32(l, i));
+        ll_value operands[] = {chosen, ll_dim(l, sizes[i], scope), bytes};
+        bytes = ll_elementwise(l, IR_SELECT, IR_I64, IR_I64, operands);
+    }
+    bytes = ll_binary(l, IR_ADD, IR_I64, bytes, ll_int(l, PLAN_ALIGNMENT - 1));
+    return ll_binary(l, IR_AND, IR_I64, bytes, ll_int(l, -PLAN_ALIGNMENT));
+}
+
+static void emit_memory(unit *u)
+{
+    ll *l = u->l;
+    dim workspace[IR_MAX_CPUS] = {0}, scratch[IR_MAX_CPUS] = {0};
+    for (int i = 0; i < u->program->target->n_cpus; i++) {
+        workspace[i] = u->program->plans[i].workspace_bytes;
+        scratch[i] = u->program->plans[i].scratch_bytes;
+    }
+    u->memory = unit_function(u, ".memory", "ipip");
+    ll_dim_scope scope = checked_scope(u);
+    ll_set(l, ll_parameter(l, 2), WORD(0), variant_bytes(u, workspace, &scope));
+    ll_set(l, ll_parameter(l, 2), WORD(1), variant_bytes(u, scratch, &scope));
+    ll_return(l, ll_int32(l, TG_OK));
+}
+
+void emit_sizes(unit *u)
+{
+    if (u->l->cx->symbols.count || u->program->graph->guards.count)
+        emit_check_dims(u);
+    emit_shapes(u);
+    emit_memory(u);
+}

@@ -1,0 +1,63 @@
+/* The order in which a module is written, and the helpers that its parts share. */
+#include "codegen/unit.h"
+
+void emit_unit(unit *u)
+{
+    emit_tensor_table(u);
+    emit_sizes(u);
+    emit_bodies(u);
+    emit_entries(u);
+    emit_info(u);
+}
+
+ll_value unit_function(unit *u, const char *suffix, const char *signature)
+{
+    const char *name = arena_printf(&u->l->cx->arena, "%s%s", u->name, suffix);
+    const ir_cpu *cpu = ir_baseline_cpu(u->program->target->cpus[0].arch);
+    return ll_function(u->l, name, ll_signature(u->l, signature), cpu);
+}
+
+typedef struct symbol_source {
+    ll *l;
+    ll_value dims;
+} symbol_source;
+
+static ll_value load_symbol(dim symbol, void *user)
+{
+    const symbol_source *source = user;
+    return ll_get(source->l, source->dims, WORD(symbol->slot), 'l');
+}
+
+ll_dim_scope unit_scope(unit *u, ll_value dims)
+{
+    arena *a = &u->l->cx->arena;
+    symbol_source *source = NEW(a, symbol_source);
+    *source = (symbol_source){u->l, dims};
+    return (ll_dim_scope){.atom = load_symbol, .user = source, .known = NEW(a, map)};
+}
+
+ll_value guard_fails(unit *u, const ir_guard *guard, const ll_dim_scope *scope)
+{
+    return ll_binary(u->l, IR_LT, IR_I64, ll_dim(u->l, guard->nonnegative, scope), ll_int(u->l, 0));
+}
+
+ll_value detail_text(unit *u, const ir_origin *origin, const char *message)
+{
+    ir_error error = {.message = message};
+    if (origin)
+        error.origin = (ir_origin){.node = origin->node, .op = origin->op};
+    return ll_string(u->l, ir_error_text(u->l->cx, &error));
+}
+
+void fail_call(unit *u, tg_status status, ll_value detail)
+{
+    CONTEXT_SET(u->l, detail, detail);
+    ll_leave(u->l, ll_int32(u->l, status));
+}
+
+void fail_call_if(unit *u, ll_value condition, tg_status status, ll_value detail)
+{
+    ll_branch branch = ll_if_begin(u->l, condition, LL_RARELY, 0, NULL);
+    fail_call(u, status, detail);
+    ll_if_end(u->l, &branch);
+}

@@ -1,0 +1,61 @@
+/* One program on its way to being one LLVM module: what the files that write it share.
+ *
+ *   NAME_run, NAME_info.run   entry.c   check the call, find the memory, pick a body
+ *   one body per CPU          body.c    the plan's steps, calling the kernels
+ *   shapes and memory         sizes.c   functions of the free dimensions, and their checks
+ *   NAME_info                 info.c    the description of the model
+ */
+#ifndef CODEGEN_UNIT_H
+#define CODEGEN_UNIT_H
+
+#include "codegen/interface.h"
+#include "codegen/ll_module.h"
+#include "runtime/abi.h"
+
+typedef struct unit {
+    ll *l;
+    const program *program;
+    const char *name;
+    bool hidden; /* whether its symbols stay inside the library that it is linked into */
+    bool probes;
+    ll_value weights;
+
+    /* Each is set when it is written, in this order. Signatures are as for ll_signature. */
+    ll_value tensors;    /* a tg_tensor_info for each input and then each output */
+    ll_value check_dims; /* "pp" (dims): what is wrong with them, or null. NULL if nothing can be */
+    ll_value shapes, memory;      /* as in tg_model_info */
+    ll_value launch;              /* see body.c; NULL until a step needs it */
+    ll_value bodies[IR_MAX_CPUS]; /* "ippp" (context, dims, tensors) */
+    ll_value run;                 /* as in tg_model_info */
+} unit;
+
+/* Writes the whole module. */
+void emit_unit(unit *u);
+
+void emit_tensor_table(unit *u);
+void emit_sizes(unit *u);
+void emit_bodies(unit *u);
+void emit_entries(unit *u);
+void emit_info(unit *u);
+
+/* Starts the function NAME`suffix`, in instructions that every CPU of the architecture has. */
+ll_value unit_function(unit *u, const char *suffix, const char *signature);
+/* Where symbols are read from the array `dims`. It remembers nothing yet. */
+ll_dim_scope unit_scope(unit *u, ll_value dims);
+ll_value guard_fails(unit *u, const ir_guard *guard, const ll_dim_scope *scope);
+/* `message` after the node's name. The file's is left out, so that it cannot change the object. */
+ll_value detail_text(unit *u, const ir_origin *origin, const char *message);
+/* Returns the status from a function whose first parameter is the context, leaving the detail. */
+void fail_call(unit *u, tg_status status, ll_value detail);
+void fail_call_if(unit *u, ll_value condition, tg_status status, ll_value detail);
+
+/* A field of the context, in such a function. */
+#define CONTEXT_GET(l, field, letter)                                                              \
+    ll_get(l, ll_parameter(l, 0), offsetof(tg_context, field), letter)
+#define CONTEXT_SET(l, field, x) ll_set(l, ll_parameter(l, 0), offsetof(tg_context, field), x)
+
+/* Every target has 64-bit pointers, so the offsets in our own structs are the target's too. */
+_Static_assert(sizeof(void *) == sizeof(int64_t), "tgcc runs on 64-bit machines");
+#define WORD(index) ((size_t)(index) * sizeof(int64_t))
+
+#endif
