@@ -1,0 +1,286 @@
+/* Reads an ONNX file into a model, field for field. What the operators mean is left to lowering. */
+#include "frontend/model_file.h"
+#include "frontend/onnx/tensor.h"
+#include "frontend/onnx/wire.h"
+
+#include "onnx.pb-c.h"
+
+#include <limits.h>
+#include <string.h>
+
+enum { MODEL_GRAPH = 7, GRAPH_NODE = 1, GRAPH_INITIALIZER = 5 };
+/* The key of ir_version, which every writer puts first. */
+enum { FIRST_BYTE = 0x08 };
+
+typedef struct reader {
+    file_set *files;
+    ir_context *cx;
+    ir_origin origin; /* the file alone */
+    int depth;        /* graphs round the one being read */
+} reader;
+
+static bool read_graph(reader *r, const ir_origin *origin, span bytes, model_graph *g);
+
+static span span_of(ProtobufCBinaryData bytes)
+{
+    return (span){bytes.data, bytes.len};
+}
+
+static void set_floats(arena *a, model_attr *attr, size_t count, const float *values)
+{
+    double *floats = NEW_ARRAY(a, double, count);
+    for (size_t i = 0; i < count; i++)
+        floats[i] = values[i];
+    *attr = (model_attr){attr->name, ATTR_FLOATS, attr->is_list, (int)count, .floats = floats};
+}
+
+static void set_ints(model_attr *attr, size_t count, const int64_t *values)
+{
+    *attr = (model_attr){attr->name, ATTR_INTS, attr->is_list, (int)count, .ints = values};
+}
+
+static void set_strings(model_attr *attr, size_t count, char *const *values)
+{
+    *attr = (model_attr){attr->name, ATTR_STRINGS, attr->is_list, (int)count,
+                         .strings = (const char *const *)values};
+}
+
+static bool read_tensor_attr(reader *r, const ir_origin *origin, span bytes, model_attr *attr)
+{
+    model_constant *named = NEW(&r->cx->arena, model_constant);
+    attr->kind = ATTR_TENSOR;
+    attr->tensor = &named->tensor;
+    return onnx_read_tensor(r->files, origin, bytes, named);
+}
+
+/* From here to read_graph recurses, no deeper than MODEL_MAX_NESTING. */
+
+static bool read_graph_attr(reader *r, const ir_origin *origin, span bytes, model_attr *attr)
+{
+    if (r->depth == MODEL_MAX_NESTING)
+        return ir_fail(r->cx, origin, "graphs are nested more than %d deep", MODEL_MAX_NESTING);
+    model_graph *g = NEW(&r->cx->arena, model_graph);
+    attr->kind = ATTR_GRAPH;
+    attr->graph = g;
+    r->depth++;
+    bool ok = read_graph(r, origin, bytes, g);
+    r->depth--;
+    return ok;
+}
+
+static bool refuse_attr(reader *r, const ir_origin *origin, const Onnx__Attribute *p)
+{
+    const ProtobufCEnumValue *type =
+        protobuf_c_enum_descriptor_get_value(&onnx__attribute__type__descriptor, (int)p->type);
+    return ir_fail(r->cx, origin, "attribute '%s' has the type %s, which is not supported", p->name,
+                   type ? type->name : "UNKNOWN");
+}
+
+static bool read_attr(reader *r, const ir_origin *origin, const Onnx__Attribute *p,
+                      model_attr *attr)
+{
+    *attr = (model_attr){.name = p->name, .count = 1};
+    if (*p->ref_attr_name) {
+        attr->kind = ATTR_REFERENCE;
+        attr->reference = p->ref_attr_name;
+        return true;
+    }
+    arena *a = &r->cx->arena;
+    attr->is_list = p->type >= ONNX__ATTRIBUTE__TYPE__FLOATS;
+    switch (p->type) {
+    case ONNX__ATTRIBUTE__TYPE__FLOAT: set_floats(a, attr, 1, &p->f); return true;
+    case ONNX__ATTRIBUTE__TYPE__FLOATS: set_floats(a, attr, p->n_floats, p->floats); return true;
+    case ONNX__ATTRIBUTE__TYPE__INT: set_ints(attr, 1, &p->i); return true;
+    case ONNX__ATTRIBUTE__TYPE__INTS: set_ints(attr, p->n_ints, p->ints); return true;
+    case ONNX__ATTRIBUTE__TYPE__STRING: set_strings(attr, 1, &p->s); return true;
+    case ONNX__ATTRIBUTE__TYPE__STRINGS: set_strings(attr, p->n_strings, p->strings); return true;
+    case ONNX__ATTRIBUTE__TYPE__TENSOR: return read_tensor_attr(r, origin, span_of(p->t), attr);
+    case ONNX__ATTRIBUTE__TYPE__GRAPH: return read_graph_attr(r, origin, span_of(p->g), attr);
+    default: return refuse_attr(r, origin, p);
+    }
+}
+
+static bool read_attrs(reader *r, const ir_origin *origin, size_t count,
+                       Onnx__Attribute *const *protos, model_attrs *attrs)
+{
+    for (size_t i = 0; i < count; i++) {
+        model_attr attr;
+        if (!read_attr(r, origin, protos[i], &attr))
+            return false;
+        PUSH(&r->cx->arena, *attrs, attr);
+    }
+    return true;
+}
+
+/* An overload is a function of its own. */
+static const char *overloaded(arena *a, const char *name, const char *overload)
+{
+    return *overload ? arena_printf(a, "%s:%s", name, overload) : name;
+}
+
+static bool read_node(reader *r, const Onnx__Node *p, model_graph *g)
+{
+    arena *a = &r->cx->arena;
+    model_node node = {
+        .op = overloaded(a, p->op_type, p->overload), .domain = p->domain, .origin = r->origin};
+    node.origin.op = node.op;
+    node.origin.node = *p->name || !p->n_output ? p->name : p->output[0];
+    for (size_t i = 0; i < p->n_input; i++)
+        PUSH(a, node.inputs, p->input[i]);
+    for (size_t i = 0; i < p->n_output; i++)
+        PUSH(a, node.outputs, p->output[i]);
+    if (!read_attrs(r, &node.origin, p->n_attribute, p->attribute, &node.attrs))
+        return false;
+    PUSH(a, g->nodes, node);
+    return true;
+}
+
+/* Exporters also spell an open extent as -1 or "?". */
+static model_extent read_extent(const Onnx__Dimension *p)
+{
+    if (p->has_dim_value && p->dim_value >= 0)
+        return (model_extent){.size = p->dim_value};
+    bool named = *p->dim_param && strcmp(p->dim_param, "?") != 0;
+    return (model_extent){.size = -1, .symbol = named ? p->dim_param : NULL};
+}
+
+/* NULL for a dense tensor. */
+static const char *other_kind(const Onnx__Type *p)
+{
+    if (p->has_sequence_type)
+        return "a sequence";
+    if (p->has_map_type)
+        return "a map";
+    if (p->has_optional_type)
+        return "an optional value";
+    if (p->has_sparse_tensor_type)
+        return "a sparse tensor";
+    return p->has_opaque_type ? "an opaque value" : NULL;
+}
+
+static bool read_port(reader *r, const char *role, const Onnx__ValueInfo *p, model_port *port)
+{
+    *port = (model_port){.name = p->name, .origin = r->origin};
+    const char *what = arena_printf(&r->cx->arena, "%s '%s'", role, p->name);
+    if (p->type && other_kind(p->type) && r->depth == 0)
+        return ir_fail(r->cx, &r->origin,
+                       "%s is %s, which is not supported; export the model with tensors only", what,
+                       other_kind(p->type));
+    const Onnx__TensorType *type = p->type ? p->type->tensor_type : NULL;
+    if (!type)
+        return true;
+    port->has_dtype = type->elem_type != 0;
+    if (port->has_dtype && !onnx_read_dtype(r->cx, &r->origin, what, type->elem_type, &port->dtype))
+        return false;
+    port->has_shape = type->shape != NULL;
+    size_t rank = type->shape ? type->shape->n_dim : 0;
+    if (rank > IR_MAX_RANK)
+        return ir_fail(r->cx, &r->origin, "%s has %zu axes, and the limit is %d", what, rank,
+                       IR_MAX_RANK);
+    for (; (size_t)port->rank < rank; port->rank++)
+        port->shape[port->rank] = read_extent(type->shape->dim[port->rank]);
+    return true;
+}
+
+static bool read_ports(reader *r, const Onnx__Graph *p, model_graph *g)
+{
+    model_port port;
+    for (size_t i = 0; i < p->n_input; i++) {
+        if (!read_port(r, "input", p->input[i], &port))
+            return false;
+        PUSH(&r->cx->arena, g->inputs, port);
+    }
+    for (size_t i = 0; i < p->n_output; i++) {
+        if (!read_port(r, "output", p->output[i], &port))
+            return false;
+        PUSH(&r->cx->arena, g->outputs, port);
+    }
+    return true;
+}
+
+static bool read_graph(reader *r, const ir_origin *origin, span bytes, model_graph *g)
+{
+    arena *a = &r->cx->arena;
+    wire_field fields[] = {{.number = GRAPH_NODE}, {.number = GRAPH_INITIALIZER}};
+    const wire_field *nodes = &fields[0];
+    const wire_field *initializers = &fields[1];
+    const Onnx__Graph *p =
+        wire_unpack(a, &onnx__graph__descriptor, bytes, COUNT_OF(fields), fields);
+    if (!p)
+        return onnx_damaged(r->cx, origin, "the graph");
+    if (p->n_sparse_initializer)
+        return ir_fail(r->cx, origin, "sparse initializers are not supported; store them densely");
+    for (int i = 0; i < initializers->found.count; i++) {
+        model_constant constant;
+        if (!onnx_read_tensor(r->files, &r->origin, initializers->found.at[i], &constant))
+            return false;
+        PUSH(a, g->constants, constant);
+    }
+    for (int i = 0; i < nodes->found.count; i++) {
+        const Onnx__Node *node =
+            wire_unpack(a, &onnx__node__descriptor, nodes->found.at[i], 0, NULL);
+        if (!node)
+            return onnx_damaged(r->cx, origin, arena_printf(a, "node %d of the graph", i));
+        if (!read_node(r, node, g))
+            return false;
+    }
+    return read_ports(r, p, g);
+}
+
+static int default_opset(size_t count, Onnx__Opset *const *imports, int otherwise)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!*imports[i]->domain || strcmp(imports[i]->domain, "ai.onnx") == 0)
+            return (int)MAX(-1, MIN(imports[i]->version, INT_MAX));
+    return otherwise;
+}
+
+static bool read_function(reader *r, const Onnx__Function *p, model *m)
+{
+    arena *a = &r->cx->arena;
+    model_function f = {.name = overloaded(a, p->name, p->overload),
+                        .domain = p->domain,
+                        .opset = default_opset(p->n_opset_import, p->opset_import, 0)};
+    for (size_t i = 0; i < p->n_input; i++)
+        PUSH(a, f.body.inputs, (model_port){.name = p->input[i], .origin = r->origin});
+    for (size_t i = 0; i < p->n_output; i++)
+        PUSH(a, f.body.outputs, (model_port){.name = p->output[i], .origin = r->origin});
+    bool ok = read_attrs(r, &r->origin, p->n_attribute_proto, p->attribute_proto, &f.defaults);
+    for (size_t i = 0; ok && i < p->n_node; i++)
+        ok = read_node(r, p->node[i], &f.body);
+    PUSH(a, m->functions, f);
+    return ok;
+}
+
+static const char *why_unreadable(span bytes, bool unpacked)
+{
+    if (file_mistaken_kind(bytes))
+        return file_mistaken_kind(bytes);
+    if (bytes.data[0] == '{')
+        return "this is JSON, not ONNX; end its name in .json";
+    if (bytes.data[0] != FIRST_BYTE)
+        return "this is not an ONNX model";
+    if (wire_is_cut_off(bytes))
+        return "the file is cut off; export or download the model again";
+    return unpacked ? "the file has no graph or no opset, so it is cut off or not an ONNX model; "
+                      "export or download the model again"
+                    : "the file is damaged, or not an ONNX model; export or download it again";
+}
+
+bool onnx_read_model(file_set *files, const char *path, model *m)
+{
+    reader r = {.files = files, .cx = files->cx, .origin.file = path};
+    span bytes;
+    if (!file_map(files, path, &bytes))
+        return false;
+    wire_field graph = {.number = MODEL_GRAPH};
+    const Onnx__Model *p = wire_unpack(&r.cx->arena, &onnx__model__descriptor, bytes, 1, &graph);
+    if (!p || graph.found.count != 1 || p->n_opset_import == 0)
+        return ir_fail(r.cx, &r.origin, "%s", why_unreadable(bytes, p && graph.found.count <= 1));
+    m->file = path;
+    m->opset = default_opset(p->n_opset_import, p->opset_import, MODEL_DEFAULT_OPSET);
+    bool ok = read_graph(&r, &r.origin, graph.found.at[0], &m->graph);
+    for (size_t i = 0; ok && i < p->n_functions; i++)
+        ok = read_function(&r, p->functions[i], m);
+    return ok;
+}

@@ -1,0 +1,161 @@
+/* Reads a TensorProto. Raw and external data stay in their mapped files; typed lists are packed. */
+#include "frontend/onnx/tensor.h"
+
+#include "frontend/onnx/wire.h"
+#include "frontend/tensor_file.h"
+
+#include "onnx.pb-c.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { TENSOR_RAW_DATA = 9 };
+
+typedef struct tensor_reader {
+    file_set *files;
+    const ir_origin *origin;
+    const Onnx__Tensor *proto;
+    const char *what;
+    ir_tensor *tensor;
+} tensor_reader;
+
+bool onnx_damaged(ir_context *cx, const ir_origin *origin, const char *what)
+{
+    return ir_fail(cx, origin, "%s is damaged; export or download the model again", what);
+}
+
+bool onnx_read_dtype(ir_context *cx, const ir_origin *origin, const char *what, int number,
+                     ir_dtype *dtype)
+{
+    if (model_dtype_from_onnx(number, dtype))
+        return true;
+    const char *name = model_onnx_dtype_name(number);
+    return ir_fail(cx, origin, "%s has the element type %s, which is not supported", what,
+                   name ? name : arena_printf(&cx->arena, "number %d", number));
+}
+
+static bool use_bytes(const tensor_reader *r, span bytes)
+{
+    if (bytes.size != ir_tensor_bytes(r->tensor))
+        return ir_fail(r->files->cx, r->origin, "%s has %zu bytes, but %s takes %zu", r->what,
+                       bytes.size, tensor_type_text(r->files->cx, r->tensor),
+                       ir_tensor_bytes(r->tensor));
+    r->tensor->data = (void *)bytes.data;
+    return true;
+}
+
+static const char *external_entry(const tensor_reader *r, const char *key)
+{
+    for (size_t i = 0; i < r->proto->n_external_data; i++)
+        if (strcmp(r->proto->external_data[i]->key, key) == 0)
+            return r->proto->external_data[i]->value;
+    return NULL;
+}
+
+/* Leaves `number` alone if the key is absent. */
+static bool external_number(const tensor_reader *r, const char *key, uint64_t *number)
+{
+    const char *text = external_entry(r, key);
+    if (!text)
+        return true;
+    char *end = NULL;
+    *number = strtoull(text, &end, 10);
+    return (isdigit((unsigned char)*text) && !*end) ||
+           ir_fail(r->files->cx, r->origin, "the external data of %s has the %s '%s', not a size",
+                   r->what, key, text);
+}
+
+static bool read_external(const tensor_reader *r)
+{
+    ir_context *cx = r->files->cx;
+    const char *location = external_entry(r, "location");
+    if (!location || !*location)
+        return ir_fail(cx, r->origin, "the external data of %s has no location", r->what);
+    uint64_t offset = 0;
+    uint64_t length = ir_tensor_bytes(r->tensor);
+    const char *path = file_beside(r->files, r->origin, r->origin->file, location);
+    if (!path || !external_number(r, "offset", &offset) || !external_number(r, "length", &length))
+        return false;
+    span file;
+    if (!file_map(r->files, path, &file))
+        return ir_fail(cx, r->origin, "%s is kept in '%s', which must lie beside the model",
+                       r->what, location);
+    /* Raw weights may start with any bytes, but a pointer is too long to match by chance. */
+    if (file_is_lfs_pointer(file))
+        return ir_fail(cx, &(ir_origin){.file = path}, "%s", file_mistaken_kind(file));
+    if (offset > file.size || length > file.size - offset)
+        return ir_fail(cx, &(ir_origin){.file = path},
+                       "the file is cut off: it has %zu bytes, but %s takes %" PRIu64
+                       " from offset %" PRIu64 "; write or download it again",
+                       file.size, r->what, length, offset);
+    return use_bytes(r, (span){file.data + offset, length});
+}
+
+/* The list that ONNX keeps this dtype in, as a tensor of that list's own dtype. */
+static ir_tensor typed_list(const Onnx__Tensor *p, ir_dtype dtype)
+{
+    switch (dtype) {
+    case IR_F32: return (ir_tensor){IR_F32, 1, {(int64_t)p->n_float_data}, p->float_data};
+    case IR_F64: return (ir_tensor){IR_F64, 1, {(int64_t)p->n_double_data}, p->double_data};
+    case IR_I64: return (ir_tensor){IR_I64, 1, {(int64_t)p->n_int64_data}, p->int64_data};
+    case IR_U32:
+    case IR_U64: return (ir_tensor){IR_U64, 1, {(int64_t)p->n_uint64_data}, p->uint64_data};
+    default: return (ir_tensor){IR_I32, 1, {(int64_t)p->n_int32_data}, p->int32_data};
+    }
+}
+
+static bool read_typed(const tensor_reader *r)
+{
+    ir_context *cx = r->files->cx;
+    ir_tensor *t = r->tensor;
+    ir_tensor list = typed_list(r->proto, t->dtype);
+    if (list.shape[0] != ir_tensor_count(t))
+        return ir_fail(cx, r->origin, "%s has %" PRId64 " values, but %s takes %" PRId64, r->what,
+                       list.shape[0], tensor_type_text(cx, t), ir_tensor_count(t));
+    if (list.dtype == t->dtype && list.data) {
+        t->data = list.data;
+        return true;
+    }
+    if (!ir_tensor_allocate(cx, r->origin, t))
+        return false;
+    /* Each holds the element's bits, f16 and bf16 included, in its low bytes. */
+    for (int64_t i = 0; i < list.shape[0]; i++)
+        ir_tensor_set(t, i, ir_tensor_get(&list, i));
+    return true;
+}
+
+static bool read_type(const tensor_reader *r)
+{
+    ir_context *cx = r->files->cx;
+    if (r->proto->has_segment)
+        return ir_fail(cx, r->origin, "%s is split into segments, which is not supported", r->what);
+    if (r->proto->n_dims > IR_MAX_RANK)
+        return ir_fail(cx, r->origin, "%s has %zu axes, and the limit is %d", r->what,
+                       r->proto->n_dims, IR_MAX_RANK);
+    r->tensor->rank = (int)r->proto->n_dims;
+    for (int axis = 0; axis < r->tensor->rank; axis++)
+        r->tensor->shape[axis] = r->proto->dims[axis];
+    ir_origin named = *r->origin;
+    named.node = named.node ? named.node : r->proto->name;
+    return onnx_read_dtype(cx, r->origin, r->what, r->proto->data_type, &r->tensor->dtype) &&
+           ir_tensor_check(cx, &named, r->tensor);
+}
+
+bool onnx_read_tensor(file_set *files, const ir_origin *origin, span bytes, model_constant *named)
+{
+    arena *a = &files->cx->arena;
+    wire_field raw = {.number = TENSOR_RAW_DATA};
+    const Onnx__Tensor *proto = wire_unpack(a, &onnx__tensor__descriptor, bytes, 1, &raw);
+    if (!proto)
+        return onnx_damaged(files->cx, origin, "a tensor");
+    *named = (model_constant){.name = proto->name, .origin = *origin};
+    const char *what = *proto->name ? arena_printf(a, "tensor '%s'", proto->name) : "its tensor";
+    tensor_reader r = {files, origin, proto, what, &named->tensor};
+    if (!read_type(&r))
+        return false;
+    if (proto->data_location == ONNX__TENSOR__LOCATION__EXTERNAL)
+        return read_external(&r);
+    return raw.found.count ? use_bytes(&r, raw.found.at[raw.found.count - 1]) : read_typed(&r);
+}

@@ -1,0 +1,16 @@
+/* ONNX's TensorProto, wherever it keeps its values. */
+#ifndef FRONTEND_ONNX_TENSOR_H
+#define FRONTEND_ONNX_TENSOR_H
+
+#include "frontend/file.h"
+#include "frontend/model.h"
+
+/* External data is looked for beside origin->file. */
+bool onnx_read_tensor(file_set *files, const ir_origin *origin, span bytes, model_constant *named);
+/* `what` is the thing that has the type: "input 'x'". */
+bool onnx_read_dtype(ir_context *cx, const ir_origin *origin, const char *what, int number,
+                     ir_dtype *dtype);
+/* Records that the bytes of `what` are not valid protobuf. */
+bool onnx_damaged(ir_context *cx, const ir_origin *origin, const char *what);
+
+#endif
