@@ -1,0 +1,1 @@
+"""Measures tgcc against its peers; bench/README.md describes the method."""

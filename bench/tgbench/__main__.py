@@ -1,0 +1,87 @@
+"""Runs the chosen sections, and writes results.json, results.md and speedup.svg."""
+
+import argparse
+import json
+import os
+import shlex
+import signal
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any, cast
+
+from . import chart, report
+from .engines import ENGINES
+from .options import parse
+from .race import Schedule
+from .results import Results
+from .scores import score
+from .sections import NEED_TGCC, SECTIONS, Bench
+from .toolchain import REPOSITORY, Toolchain
+
+MEMORY_BYTES = 2**29  # Several times any cache that a core or two can use.
+
+
+def cpu_name() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    fields = {key.strip(): value.strip() for key, _, value in (x.partition(":") for x in lines)}
+    if "model name" not in fields:
+        return os.uname().machine
+    return f"{fields['model name']} (family {fields.get('cpu family', 'unknown')})"
+
+
+def prepare(options: argparse.Namespace) -> Bench:
+    if "tgcc" in options.engines and not options.build:
+        subprocess.run([REPOSITORY / "scripts/build"], stdout=sys.stderr, check=True)
+    build = options.build or REPOSITORY / "build"
+    return Bench(
+        Toolchain(options.cache, options.ort, build, options.flags),
+        options.models,
+        options.workloads,
+        options.engines,
+        options.threads,
+        Schedule(options.rounds, options.turn / 1e3),
+    )
+
+
+def measure(bench: Bench, sections: list[str]) -> Results:
+    results: dict[str, Any] = {
+        "cpu": cpu_name(),
+        "command": shlex.join(["bench/run", *sys.argv[1:]]),
+        "engines": {name: ENGINES[name].title(bench.tools) for name in bench.engines},
+        "limits": {str(threads): bench.limits(threads, MEMORY_BYTES) for threads in bench.threads},
+    }
+    for name, section in SECTIONS.items():
+        results[name] = []
+        if name in sections and ("tgcc" in bench.engines or name not in NEED_TGCC):
+            for row in section(bench):
+                print(name, report.progress(row), file=sys.stderr)
+                results[name].append(row)
+    return cast("Results", results)
+
+
+def main() -> int:
+    options = parse()
+    # Unwinding kills the workers, which would otherwise stay stopped for ever.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+    saved = options.output / "results.json"
+    if not options.redraw:
+        options.output.mkdir(parents=True, exist_ok=True)
+        saved.write_text(json.dumps(measure(prepare(options), options.sections), indent=1) + "\n")
+    results: Results = json.loads(saved.read_text())
+
+    page = report.page(results)
+    (options.output / "results.md").write_text(page)
+    picture = options.output / "speedup.svg"
+    picture.unlink(missing_ok=True)
+    if any(map(score, results["latency"])):
+        chart.draw(results, picture)
+    print(page, end="")
+    print(f"The results are in {options.output}", file=sys.stderr)
+    return 1 if report.failures(results) else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

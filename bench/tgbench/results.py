@@ -1,0 +1,52 @@
+"""The measurements of a run, as saved in results.json. Verdicts are derived from them later."""
+
+from typing import TypedDict, final
+
+
+class Race(TypedDict):
+    """Each is keyed by entrant."""
+
+    seconds: dict[str, float]  # The median for one call.
+    errors: dict[str, float]  # The largest relative error of any output.
+    failures: dict[str, str]
+
+
+class Limits(TypedDict):
+    flops_per_second: float
+    bytes_per_second: float
+
+
+class Cost(TypedDict):
+    seconds: float
+    peak_bytes: int
+
+
+class Row(TypedDict):
+    workload: str
+    threads: int
+    race: Race
+
+
+class LatencyRow(Row):
+    flops: int
+    traffic: int
+    limits: Limits  # With the bandwidth for a buffer of `traffic` bytes, which may fit a cache.
+
+
+@final
+class CostRow(TypedDict):
+    workload: str
+    costs: dict[str, Cost]
+    failures: dict[str, str]
+
+
+class Results(TypedDict):
+    cpu: str
+    command: str
+    engines: dict[str, str]  # Titles, with versions.
+    limits: dict[str, Limits]  # By thread count, with the bandwidth of main memory.
+    latency: list[LatencyRow]  # Entrants are engines.
+    symbolic: list[Row]  # Entrants are "fixed" and "symbolic".
+    scaling: list[Row]  # Entrants are "one" and "two".
+    compile: list[CostRow]  # Entrants are "one CPU" and "default".
+    startup: list[CostRow]  # Entrants are engines.

@@ -1,0 +1,139 @@
+"""What each section of the report measures. Each yields its rows as it gets them."""
+
+import statistics
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from .engines import ENGINES, ONNX_RUNTIMES
+from .process import EngineError, confined, run
+from .race import Schedule, race
+from .results import Cost, CostRow, LatencyRow, Limits, Row
+from .store import Exported
+from .toolchain import Toolchain, python
+from .worker import Job, start
+from .workloads import COMPILE_TARGETS, MINILM_LENGTHS, STARTUP, SYMBOLIC_MINILM, WORKLOADS
+
+COST_ROUNDS = 3  # The fewest whose median shrugs off a cold file cache.
+
+
+@dataclass(frozen=True)
+class Bench:
+    tools: Toolchain
+    models: Path
+    workloads: Sequence[str]
+    engines: Sequence[str]
+    threads: Sequence[int]
+    schedule: Schedule
+
+    def exported(self, names: Sequence[str]) -> list[Exported]:
+        """Exports those that are missing, in a process that takes PyTorch away with it."""
+        models = [Exported(self.models, name) for name in names]
+        if missing := [model.name for model in models if not model.facts_file.exists()]:
+            self.models.mkdir(parents=True, exist_ok=True)
+            subprocess.run([*python("export"), self.models, *missing], check=True)
+        return models
+
+    def chosen(self, names: Sequence[str]) -> list[Exported]:
+        return self.exported([name for name in names if name in self.workloads])
+
+    def job(self, engine: str, model: Exported, threads: int) -> Job:
+        return Job(ENGINES[engine].command(self.tools, model), threads, model)
+
+    def limits(self, threads: int, buffer_bytes: int) -> Limits:
+        with confined(threads):
+            flops, bandwidth = run(self.tools.limits(), str(threads), str(buffer_bytes)).split()
+        return Limits(flops_per_second=float(flops), bytes_per_second=float(bandwidth))
+
+
+def latency(bench: Bench) -> Iterator[LatencyRow]:
+    for model in bench.chosen(list(WORKLOADS)):
+        workload = WORKLOADS[model.name]
+        engines = [name for name in bench.engines if workload.kind in ENGINES[name].kinds]
+        for threads in bench.threads:
+            entrants = {name: partial(bench.job, name, model, threads) for name in engines}
+            yield LatencyRow(
+                workload=model.name,
+                threads=threads,
+                race=race(entrants, bench.schedule, classifier=workload.classifier),
+                flops=model.facts.flops,
+                traffic=model.facts.traffic,
+                limits=bench.limits(threads, model.facts.traffic),
+            )
+
+
+def symbolic(bench: Bench) -> Iterator[Row]:
+    def symbolic_job(data: Exported, threads: int) -> Job:
+        program = bench.tools.compiled(Exported(bench.models, SYMBOLIC_MINILM))
+        dims = f"batch_size=1,sequence_length={MINILM_LENGTHS[data.name]}"
+        return Job([program, dims], threads, data)
+
+    for model in bench.chosen(list(MINILM_LENGTHS)):
+        for threads in bench.threads:
+            entrants = {
+                "fixed": partial(bench.job, "tgcc", model, threads),
+                "symbolic": partial(symbolic_job, model, threads),
+            }
+            yield Row(workload=model.name, threads=threads, race=race(entrants, bench.schedule))
+
+
+def scaling(bench: Bench) -> Iterator[Row]:
+    for model in bench.chosen(list(WORKLOADS)):
+        entrants = {
+            "one": partial(bench.job, "tgcc", model, 1),
+            "two": partial(bench.job, "tgcc", model, 2),
+        }
+        yield Row(workload=model.name, threads=2, race=race(entrants, bench.schedule))
+
+
+def median_costs(model: Exported, entrants: Mapping[str, Callable[[], Cost]]) -> CostRow:
+    row = CostRow(workload=model.name, costs={}, failures={})
+    trials: dict[str, list[Cost]] = {name: [] for name in entrants}
+    for _ in range(COST_ROUNDS):
+        for name in list(trials):
+            try:
+                trials[name].append(entrants[name]())
+            except EngineError as error:
+                row["failures"][name] = str(error)
+                del trials[name]
+    for name, costs in trials.items():
+        row["costs"][name] = Cost(
+            seconds=statistics.median(cost["seconds"] for cost in costs),
+            peak_bytes=max(cost["peak_bytes"] for cost in costs),
+        )
+    return row
+
+
+def compile_time(bench: Bench) -> Iterator[CostRow]:
+    def cost(model: Exported, *flags: str) -> Cost:
+        with tempfile.TemporaryDirectory(prefix="tgbench") as scratch:
+            command = bench.tools.tgcc, model.onnx, "-o", Path(scratch, "model.o")
+            *_, seconds, peak = run(bench.tools.measure(), *command, *flags).split()
+        return Cost(seconds=float(seconds), peak_bytes=int(peak))
+
+    for model in bench.chosen(list(COMPILE_TARGETS)):
+        one_cpu = partial(cost, model, "--cpu", "native")
+        yield median_costs(model, {"one CPU": one_cpu, "default": partial(cost, model)})
+
+
+def startup(bench: Bench) -> Iterator[CostRow]:
+    def cost(engine: str, model: Exported) -> Cost:
+        with start(bench.job(engine, model, 1)) as worker:
+            return Cost(seconds=worker.first_result_seconds, peak_bytes=worker.peak_bytes())
+
+    engines = [name for name in bench.engines if name in ("tgcc", *ONNX_RUNTIMES)]
+    for model in bench.chosen(STARTUP):
+        yield median_costs(model, {name: partial(cost, name, model) for name in engines})
+
+
+SECTIONS: dict[str, Callable[[Bench], Iterator[Row | CostRow]]] = {
+    "latency": latency,
+    "symbolic": symbolic,
+    "scaling": scaling,
+    "compile": compile_time,
+    "startup": startup,
+}
+NEED_TGCC = ("symbolic", "scaling", "compile")

@@ -1,0 +1,61 @@
+"""The files of an exported workload, which the exporter writes and everything else reads."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+from safetensors.numpy import load_file
+
+Tensors = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Facts:
+    inputs: list[str]  # Names, in the model's order.
+    outputs: list[str]
+    flops: int  # Of the direct algorithm.
+    traffic: int  # Bytes of inputs, outputs and weights that one call has to touch.
+
+
+@dataclass(frozen=True)
+class Exported:
+    folder: Path
+    name: str
+
+    def file(self, suffix: str) -> Path:
+        return self.folder / f"{self.name}.{suffix}"
+
+    @property
+    def onnx(self) -> Path:
+        return self.file("onnx")
+
+    @property
+    def inputs_file(self) -> Path:
+        return self.file("inputs.safetensors")
+
+    @property
+    def expected_file(self) -> Path:
+        return self.file("expected.safetensors")
+
+    @property
+    def facts_file(self) -> Path:
+        """Written last, so it marks a complete export."""
+        return self.file("facts.json")
+
+    @cached_property
+    def facts(self) -> Facts:
+        return Facts(**json.loads(self.facts_file.read_text()))
+
+    @cached_property
+    def inputs(self) -> Tensors:
+        tensors = load_file(self.inputs_file)
+        return {name: tensors[name] for name in self.facts.inputs}
+
+    @cached_property
+    def expected(self) -> Tensors:
+        """The outputs of an f64 evaluation."""
+        tensors = load_file(self.expected_file)
+        return {name: tensors[name] for name in self.facts.outputs}
