@@ -37,6 +37,8 @@ static const struct {
     {"float8e8m0", UNSUPPORTED},
     {"uint2", UNSUPPORTED},
     {"int2", UNSUPPORTED},
+    {"float6e2m3", UNSUPPORTED},
+    {"float6e3m2", UNSUPPORTED},
 };
 
 const model_attr *model_find_attr(const model_attrs *attrs, const char *name)

@@ -12,7 +12,7 @@
 enum {
     MODEL_OLDEST_OPSET = 7,
     MODEL_DEFAULT_OPSET = 23,
-    MODEL_NEWEST_OPSET = 28,
+    MODEL_NEWEST_OPSET = 29,
     /* Graphs and function calls inside one another. Lowering recurses over nothing else. */
     MODEL_MAX_NESTING = 32,
 };

@@ -1,0 +1,265 @@
+/* model_lower: applies the options to the model's inputs, and expands the main graph. */
+#include "frontend/expand.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* Which of the available inputs have turned out to be needed at compile time. */
+typedef struct needs {
+    bool *values; /* by input */
+    bool shapes;
+} needs;
+
+typedef struct symbol_range {
+    int64_t lo, hi;
+} symbol_range;
+
+typedef struct lowering {
+    ir_context *cx;
+    const model *model;
+    const model_options *options;
+    const ir_origin *origin; /* the whole model */
+    map ranges;              /* by symbol */
+    map constants;           /* the model's own, by name */
+    map given, available;    /* the options' tensors, by name */
+    map inputs;
+    expander expander;
+} lowering;
+
+static void *get(const map *m, const char *name)
+{
+    return map_get(m, name, strlen(name));
+}
+
+static void put(lowering *l, map *m, const char *name, const void *value)
+{
+    *map_slot(&l->cx->arena, m, name, strlen(name)) = (void *)value;
+}
+
+static const char *symbol_of(lowering *l, const model_port *input, int axis)
+{
+    return model_extent_symbol(&l->cx->arena, input, axis);
+}
+
+static const ir_origin *origin_of(lowering *l, const model_port *port)
+{
+    return resolve_origin(l->cx, l->model, &port->origin);
+}
+
+static void index_names(lowering *l)
+{
+    const model_graph *g = &l->model->graph;
+    const model_options *options = l->options;
+    for (int i = 0; i < g->constants.count; i++)
+        put(l, &l->constants, g->constants.at[i].name, &g->constants.at[i]);
+    for (int i = 0; i < options->available.count; i++)
+        put(l, &l->available, options->available.at[i].name, &options->available.at[i].tensor);
+    for (int i = 0; i < g->inputs.count; i++) {
+        const model_port *input = &g->inputs.at[i];
+        put(l, &l->inputs, input->name, input);
+        for (int axis = 0; input->has_shape && axis < input->rank; axis++) {
+            const char *symbol = symbol_of(l, input, axis);
+            symbol_range open = {0, DIM_SYMBOL_LIMIT};
+            if (symbol)
+                put(l, &l->ranges, symbol, arena_copy(&l->cx->arena, &open, sizeof open));
+        }
+    }
+}
+
+static bool narrow(symbol_range *range, int64_t lo, int64_t hi)
+{
+    if (MAX(lo, range->lo) > MIN(hi, range->hi))
+        return false;
+    *range = (symbol_range){MAX(lo, range->lo), MIN(hi, range->hi)};
+    return true;
+}
+
+static void apply_options(lowering *l)
+{
+    for (int i = 0; i < l->options->dims.count; i++) {
+        const model_dim_range *wanted = &l->options->dims.at[i];
+        symbol_range *range = get(&l->ranges, wanted->name);
+        if (!range)
+            ir_fail(l->cx, l->origin,
+                    "--dim names '%s', but no input has that dimension; `tgcc check` lists them",
+                    wanted->name);
+        else if (!narrow(range, wanted->lo, wanted->hi))
+            ir_fail(l->cx, l->origin,
+                    "--dim leaves '%s' no value; it must lie in %" PRId64 "..%" PRId64,
+                    wanted->name, range->lo, range->hi);
+    }
+    for (int i = 0; i < l->options->constants.count; i++) {
+        const model_binding *binding = &l->options->constants.at[i];
+        if (!get(&l->inputs, binding->name))
+            ir_fail(l->cx, l->origin,
+                    "--const names '%s', which is no input; `tgcc check` lists them",
+                    binding->name);
+        else if (get(&l->given, binding->name))
+            ir_fail(l->cx, l->origin, "--const names '%s' twice; keep one", binding->name);
+        put(l, &l->given, binding->name, &binding->tensor);
+    }
+}
+
+/* Fixes the input's symbols at the tensor's extents. */
+static bool fits(lowering *l, const model_port *input, const ir_tensor *t)
+{
+    if (input->has_dtype && input->dtype != t->dtype)
+        return false;
+    if (!input->has_shape)
+        return true;
+    if (input->rank != t->rank)
+        return false;
+    for (int axis = 0; axis < t->rank; axis++) {
+        const char *symbol = symbol_of(l, input, axis);
+        int64_t size = t->shape[axis];
+        if (symbol ? !narrow(get(&l->ranges, symbol), size, size) : input->shape[axis].size != size)
+            return false;
+    }
+    return true;
+}
+
+static ir_type declared_type(lowering *l, const model_port *input)
+{
+    ir_type type = {.dtype = input->dtype, .shape.rank = input->has_shape ? input->rank : 0};
+    for (int axis = 0; axis < type.shape.rank; axis++) {
+        const char *symbol = symbol_of(l, input, axis);
+        int64_t size = input->shape[axis].size;
+        symbol_range range =
+            symbol ? *(symbol_range *)get(&l->ranges, symbol) : (symbol_range){size, size};
+        type.shape.at[axis] = range.lo == range.hi ? dim_const(l->cx, range.lo)
+                                                   : dim_symbol(l->cx, symbol, range.lo, range.hi);
+    }
+    return type;
+}
+
+static void bind_shape(lowering *l, const model_port *input, const ir_tensor *t)
+{
+    if (fits(l, input, t))
+        return;
+    ir_type declared = declared_type(l, input), given = ir_tensor_type(l->cx, t);
+    ir_fail(l->cx, origin_of(l, input), "input '%s' is %s, but the value given for it is %s",
+            input->name, ir_type_text(l->cx, &declared), ir_type_text(l->cx, &given));
+}
+
+/* NULL where one of the model's constants stands in, and after an error. */
+static ir_value input_value(lowering *l, ir_builder *b, const model_port *input)
+{
+    ir_set_origin(b, origin_of(l, input));
+    const ir_tensor *given = get(&l->given, input->name);
+    if (given)
+        return ir_constant(b, given);
+    if (get(&l->constants, input->name))
+        return NULL;
+    const ir_tensor *available = get(&l->available, input->name);
+    bool typed = input->has_dtype && input->has_shape;
+    if (!typed && !available)
+        return ir_poison(b, "input '%s' has no %s; declare it, or bind the input with --const",
+                         input->name, input->has_dtype ? "shape" : "dtype");
+    ir_type type = typed ? declared_type(l, input) : ir_tensor_type(l->cx, available);
+    ir_value x = ir_input(b, input->name, &type);
+    *map_slot(&l->cx->arena, &l->expander.inputs, &x, sizeof(ir_value)) = (void *)input;
+    return x;
+}
+
+static void define_inputs(lowering *l, expand_site *site, const needs *needed)
+{
+    const model_graph *g = &l->model->graph;
+    for (int i = 0; i < g->inputs.count; i++) {
+        const model_port *input = &g->inputs.at[i];
+        const ir_tensor *given = get(&l->given, input->name);
+        const ir_tensor *available = get(&l->available, input->name);
+        if (!given && available && (needed->values[i] || get(&l->constants, input->name)))
+            put(l, &l->given, input->name, given = available);
+        if (given || (available && needed->shapes))
+            bind_shape(l, input, given ? given : available);
+    }
+    for (int i = 0; i < g->inputs.count; i++) {
+        ir_value x = input_value(l, site->b, &g->inputs.at[i]);
+        if (x && !ir_is_poison(x))
+            expand_define(site, g->inputs.at[i].name, x);
+    }
+}
+
+static void define_outputs(lowering *l, ir_builder *b, const ir_value *values)
+{
+    const model_graph *g = &l->model->graph;
+    map seen = {0};
+    if (g->outputs.count == 0)
+        ir_fail(l->cx, l->origin, "the model has no outputs; name at least one");
+    for (int i = 0; i < g->outputs.count; i++) {
+        const model_port *output = &g->outputs.at[i];
+        ir_set_origin(b, origin_of(l, output));
+        if (get(&seen, output->name))
+            ir_poison(b, "output '%s' is listed twice; keep one", output->name);
+        else if (output->has_dtype && output->dtype != values[i]->type.dtype)
+            ir_poison(b, "output '%s' is declared as %s, but its node gives %s; add a Cast",
+                      output->name, ir_dtypes[output->dtype].name,
+                      ir_dtypes[values[i]->type.dtype].name);
+        put(l, &seen, output->name, output);
+        ir_output(b, output->name, values[i]);
+    }
+}
+
+/* Adds to `needed` what the nodes that failed lacked, and tells whether that is anything new. */
+static bool learn(const lowering *l, needs *needed)
+{
+    bool learnt = l->expander.wanted_shapes && !needed->shapes;
+    needed->shapes |= learnt;
+    for (int i = 0; i < l->expander.wanted_values.count; i++) {
+        const model_port *input = l->expander.wanted_values.at[i];
+        bool *value = &needed->values[input - l->model->graph.inputs.at];
+        learnt |= !*value;
+        *value = true;
+    }
+    return learnt;
+}
+
+static const ir_graph *lower_once(lowering *l, const needs *needed)
+{
+    ir_context *cx = l->cx;
+    const model *m = l->model;
+    int earlier_errors = cx->errors.count;
+    l->origin = resolve_origin(cx, m, &(ir_origin){0});
+    l->expander = (expander){.cx = cx, .model = m};
+    if (m->opset < MODEL_OLDEST_OPSET || m->opset > MODEL_NEWEST_OPSET) {
+        ir_fail(cx, l->origin, "opset %d is not supported; convert the model to one from %d to %d",
+                m->opset, MODEL_OLDEST_OPSET, MODEL_NEWEST_OPSET);
+        return NULL;
+    }
+    const resolved_graph *graph = resolve_model(cx, m);
+    index_names(l);
+    apply_options(l);
+
+    expand_site site = {.expander = &l->expander, .b = ir_builder_create(cx), .opset = m->opset};
+    define_inputs(l, &site, needed);
+    ir_value *outputs = NEW_ARRAY(&cx->arena, ir_value, m->graph.outputs.count);
+    if (expand_graph(&site, graph, outputs))
+        define_outputs(l, site.b, outputs);
+    return cx->errors.count == earlier_errors ? ir_finish(site.b) : NULL;
+}
+
+static void free_context(void *cx)
+{
+    arena_free(&((ir_context *)cx)->arena);
+    *(ir_context *)cx = (ir_context){0};
+}
+
+/* Trials run in a context of their own, so that they leave no symbols or errors behind. */
+static void find_needs(ir_context *cx, const model *m, const model_options *options, needs *needed)
+{
+    ir_context *scratch = NEW(&cx->arena, ir_context);
+    arena_defer(&cx->arena, free_context, scratch);
+    for (bool learnt = true; learnt; free_context(scratch)) {
+        scratch->arena.escape = cx->arena.escape;
+        lowering trial = {.cx = scratch, .model = m, .options = options};
+        learnt = !lower_once(&trial, needed) && learn(&trial, needed);
+    }
+}
+
+const ir_graph *model_lower(ir_context *cx, const model *m, const model_options *options)
+{
+    needs needed = {.values = NEW_ARRAY(&cx->arena, bool, m->graph.inputs.count)};
+    if (options->available.count > 0)
+        find_needs(cx, m, options, &needed);
+    return lower_once(&(lowering){.cx = cx, .model = m, .options = options}, &needed);
+}

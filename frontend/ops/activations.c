@@ -1,0 +1,168 @@
+/* Activation functions. Each keeps NaN, except where ONNX defines it by a comparison. */
+#include "frontend/ops/formula.h"
+
+#include <math.h>
+
+static ir_value relu(op_call *c)
+{
+    return with(c, IR_MAX, c->in[0], 0);
+}
+
+static ir_value sigmoid(op_call *c)
+{
+    return unary(c, IR_LOGISTIC, c->in[0]);
+}
+
+static ir_value hyperbolic_tangent(op_call *c)
+{
+    return unary(c, IR_TANH, c->in[0]);
+}
+
+/* The first operand, or `below` where that is negative. */
+static ir_value if_negative(op_call *c, ir_value below)
+{
+    return where(c, with(c, IR_LT, c->in[0], 0), below, c->in[0]);
+}
+
+static ir_value leaky_relu(op_call *c)
+{
+    return if_negative(c, scaled(c, c->in[0], op_float(c, "alpha", 0.01F)));
+}
+
+static ir_value prelu(op_call *c)
+{
+    return if_negative(c, mul(c, c->in[0], broadcast(c, c->in[1], c->in[0]->type.shape)));
+}
+
+static ir_value elu(op_call *c)
+{
+    return if_negative(c, scaled(c, unary(c, IR_EXPM1, c->in[0]), op_float(c, "alpha", 1)));
+}
+
+static ir_value selu(op_call *c)
+{
+    ir_value below = scaled(c, unary(c, IR_EXPM1, c->in[0]), op_float(c, "alpha", 1.67326319F));
+    return scaled(c, if_negative(c, below), op_float(c, "gamma", 1.05070102F));
+}
+
+static ir_value celu(op_call *c)
+{
+    double alpha = op_float(c, "alpha", 1);
+    return if_negative(c, scaled(c, unary(c, IR_EXPM1, with(c, IR_DIV, c->in[0], alpha)), alpha));
+}
+
+static ir_value thresholded_relu(op_call *c)
+{
+    ir_value x = c->in[0];
+    return where(c, less(c, like(c, x, op_float(c, "alpha", 1)), x), x, like(c, x, 0));
+}
+
+static ir_value shrink(op_call *c)
+{
+    ir_value x = ir_is_float(dtype(c->in[0])) ? c->in[0] : convert(c, c->in[0], IR_F64);
+    double bias = op_float(c, "bias", 0), lambda = op_float(c, "lambd", 0.5);
+    ir_value y = where(c, less(c, like(c, x, lambda), x), with(c, IR_SUB, x, bias), like(c, x, 0));
+    y = where(c, with(c, IR_LT, x, -lambda), with(c, IR_ADD, x, bias), y);
+    return convert(c, y, dtype(c->in[0]));
+}
+
+static ir_value ramp(op_call *c, double alpha, double beta)
+{
+    return clamp(c, with(c, IR_ADD, scaled(c, c->in[0], alpha), beta), 0, 1);
+}
+
+static ir_value hard_sigmoid(op_call *c)
+{
+    return ramp(c, op_float(c, "alpha", 0.2F), op_float(c, "beta", 0.5));
+}
+
+static ir_value hard_swish(op_call *c)
+{
+    return mul(c, c->in[0], ramp(c, 1.0 / 6, 0.5));
+}
+
+/* log(1 + e^x), in a form that cannot overflow. */
+ir_value op_softplus(op_call *c, ir_value x)
+{
+    ir_value tail = unary(c, IR_EXP, unary(c, IR_NEG, unary(c, IR_ABS, x)));
+    return add(c, with(c, IR_MAX, x, 0), unary(c, IR_LOG1P, tail));
+}
+
+static ir_value softplus(op_call *c)
+{
+    return op_softplus(c, c->in[0]);
+}
+
+static ir_value softsign(op_call *c)
+{
+    return divide(c, c->in[0], with(c, IR_ADD, unary(c, IR_ABS, c->in[0]), 1));
+}
+
+static ir_value mish(op_call *c)
+{
+    return mul(c, c->in[0], unary(c, IR_TANH, softplus(c)));
+}
+
+static ir_value swish(op_call *c)
+{
+    return mul(c, c->in[0], unary(c, IR_LOGISTIC, scaled(c, c->in[0], op_float(c, "alpha", 1))));
+}
+
+static ir_value gelu(op_call *c)
+{
+    ir_value x = c->in[0];
+    if (OP_CHOICE(c, "approximate", "none", "tanh") == 0)
+        return mul(c, scaled(c, x, 0.5),
+                   with(c, IR_ADD, unary(c, IR_ERF, scaled(c, x, M_SQRT1_2)), 1));
+    ir_value cubic = add(c, x, scaled(c, op_power(c, x, 3), 0.044715));
+    ir_value step = unary(c, IR_TANH, scaled(c, cubic, M_2_SQRTPI * M_SQRT1_2));
+    return mul(c, scaled(c, x, 0.5), with(c, IR_ADD, step, 1));
+}
+
+static ir_value swiglu(op_call *c)
+{
+    return mul(c, swish(c), c->in[1]);
+}
+
+static ir_value geglu(op_call *c)
+{
+    return mul(c, gelu(c), c->in[1]);
+}
+
+static ir_value dropout(op_call *c)
+{
+    float_list training = op_known_floats(c, 2);
+    if (training.count > 0 && training.at[0] != 0) {
+        float_list ratio = op_known_floats(c, 1);
+        op_require(c, ratio.count == 1 && ratio.at[0] == 0,
+                   "training mode draws random numbers; export the model for inference");
+    }
+    ir_value kept = ir_scalar(c->b, c->opset < 10 ? dtype(c->in[0]) : IR_BOOL, 1);
+    c->out[1] = broadcast(c, kept, c->in[0]->type.shape);
+    return c->in[0];
+}
+
+static const op_row rows[] = {
+    {"Celu", "X", "alpha", 1, FLOATS, celu, 0},
+    {"Dropout", "data ratio?# training_mode?#", "seed", 2, AS_GIVEN, dropout, 0},
+    {"Elu", "X", "alpha", 1, FLOATS, elu, 0},
+    {"GeGLU", "A B", "approximate", 1, FLOATS, geglu, 0},
+    {"Gelu", "X", "approximate", 1, FLOATS, gelu, 0},
+    {"HardSigmoid", "X", "alpha beta", 1, FLOATS, hard_sigmoid, 0},
+    {"HardSwish", "X", "", 1, FLOATS, hard_swish, 0},
+    {"LeakyRelu", "X", "alpha", 1, FLOATS, leaky_relu, 0},
+    {"Mish", "X", "", 1, FLOATS, mish, 0},
+    {"PRelu", "X slope", "", 1, NUMBERS, prelu, 0},
+    {"Relu", "X", "", 1, NUMBERS, relu, 0},
+    {"Selu", "X", "alpha gamma", 1, FLOATS, selu, 0},
+    {"Shrink", "input", "bias lambd", 1, NUMBERS, shrink, 0},
+    {"Sigmoid", "X", "", 1, FLOATS, sigmoid, 0},
+    {"Softplus", "X", "", 1, FLOATS, softplus, 0},
+    {"Softsign", "input", "", 1, FLOATS, softsign, 0},
+    {"SwiGLU", "A B", "alpha", 1, FLOATS, swiglu, 0},
+    {"Swish", "X", "alpha", 1, FLOATS, swish, 0},
+    {"Tanh", "input", "", 1, FLOATS, hyperbolic_tangent, 0},
+    {"ThresholdedRelu", "X", "alpha", 1, FLOATS, thresholded_relu, 0},
+};
+
+OP_FAMILY(op_activations, "Activations");

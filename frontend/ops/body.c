@@ -1,0 +1,187 @@
+/* Closes bodies over the values that they use, and builds loops from a function for one step. */
+#include "frontend/ops/body.h"
+
+#include <string.h>
+
+/* Where a step finds and leaves things. */
+enum { IN_TRIP, IN_GO, IN_CARRIED };
+enum { OUT_GO, OUT_CARRIED };
+
+op_call op_open_body(const op_call *c)
+{
+    op_call body = *c;
+    body.b = ir_builder_create(c->cx);
+    body.imports = NEW(&c->cx->arena, op_imports);
+    ir_set_origin(body.b, &c->node->origin);
+    return body;
+}
+
+const ir_graph *op_close_body(op_call *body, int count, const ir_value *results)
+{
+    for (int i = 0; i < count; i++)
+        ir_output(body->b, arena_printf(&body->cx->arena, "result%d", i), results[i]);
+    const ir_graph *graph = ir_finish(body->b);
+    if (!graph)
+        op_abandon(body);
+    return graph;
+}
+
+static ir_value parameter(op_call *body, ir_value argument)
+{
+    arena *a = &body->cx->arena;
+    const char *name = arena_printf(a, "argument%d", body->imports->arguments.count);
+    PUSH(a, body->imports->arguments, argument);
+    return op_checked(body, ir_input(body->b, name, &argument->type));
+}
+
+/* A constant, or a view of one that is no larger. */
+static bool is_weight(ir_value x)
+{
+    while (ir_ops[x->node->op].class == IR_CLASS_VIEW && x->node->op != IR_BROADCAST)
+        x = x->node->operands[0];
+    return x->node->op == IR_CONST;
+}
+
+/* What is known outside is made again inside, where it can decide shapes and be packed. */
+static ir_value bring_in(op_call *body, ir_value x)
+{
+    if (x->node->op == IR_DIMS)
+        return ir_dims(body->b, &x->type, x->node->attrs.dims);
+    const ir_tensor *known = is_weight(x) ? ir_known_tensor(body->site->b, x) : NULL;
+    if (known) {
+        ir_value copy = ir_constant(body->b, known);
+        if (x->name)
+            ir_set_name(body->b, copy, x->name);
+        return copy;
+    }
+    ir_value inside = parameter(body, x);
+    *map_slot(&body->cx->arena, &body->site->expander->imports, &inside, sizeof(ir_value)) =
+        (void *)x;
+    return inside;
+}
+
+ir_value op_import(op_call *body, ir_value x)
+{
+    if (!x || !body->imports)
+        return x;
+    void **slot = map_slot(&body->cx->arena, &body->imports->inside, &x, sizeof(ir_value));
+    if (!*slot)
+        *slot = (void *)op_checked(body, bring_in(body, x));
+    return *slot;
+}
+
+const resolved_graph *op_graph(op_call *c, const char *name, int n_inputs, int n_outputs)
+{
+    const model_attrs *attrs = &c->node->source->attrs;
+    const resolved_graph *graph = c->node->bodies[model_find_attr(attrs, name) - attrs->at];
+    op_require(c, graph, "attribute '%s' must be a graph, written in place", name);
+    const model_graph *g = graph->source;
+    op_require(c, g->inputs.count == n_inputs && g->outputs.count >= n_outputs,
+               "graph '%s' has %d inputs and %d outputs, but the node needs %d and %d", name,
+               g->inputs.count, g->outputs.count, n_inputs, n_outputs);
+    return graph;
+}
+
+void op_inline(op_call *body, const resolved_graph *graph, const ir_value *inputs,
+               ir_value *outputs)
+{
+    expand_site around = *body->site;
+    around.b = body->b;
+    around.outer = NULL;
+    around.values = (map){0};
+    expand_site inside = around;
+    inside.outer = &around;
+
+    const model_names *captures = &body->node->captures;
+    for (int i = 0; i < captures->count; i++) {
+        ir_value x = NULL;
+        expand_find(body->site, captures->at[i], &x);
+        expand_define(&around, captures->at[i], op_import(body, x));
+    }
+    for (int i = 0; i < graph->source->inputs.count; i++)
+        expand_define(&inside, graph->source->inputs.at[i].name, inputs[i]);
+    if (!expand_graph(&inside, graph, outputs))
+        op_abandon(body);
+}
+
+/* Runs the step on (trip, carried..), and returns (go, carried.., emitted..). */
+static ir_value *run_step(op_call *body, const op_loop *loop, const ir_value *state)
+{
+    arena *a = &body->cx->arena;
+    ir_value *in = NEW_ARRAY(a, ir_value, IN_CARRIED + loop->n_carried);
+    ir_value *out = NEW_ARRAY(a, ir_value, OUT_CARRIED + loop->n_carried + loop->n_emitted);
+    in[IN_TRIP] = state[0];
+    in[IN_GO] = ir_scalar(body->b, IR_BOOL, 1);
+    memcpy(in + IN_CARRIED, state + 1, sizeof(ir_value) * (size_t)loop->n_carried);
+    loop->step(body, in, out, loop->user);
+    return out;
+}
+
+static ir_value *parameters(op_call *body, int count, const ir_value *arguments)
+{
+    ir_value *list = NEW_ARRAY(&body->cx->arena, ir_value, count);
+    for (int i = 0; i < count; i++)
+        list[i] = parameter(body, arguments[i]);
+    return list;
+}
+
+/* The types of emitted values are learnt from a step that is then thrown away. */
+static void start_stacks(op_call *c, const op_loop *loop, ir_value *state)
+{
+    op_call trial = op_open_body(c);
+    int first = 1 + loop->n_carried;
+    const ir_value *out = run_step(&trial, loop, parameters(&trial, first, state));
+    for (int i = first; i < first + loop->n_emitted; i++) {
+        ir_shape shape = out[i]->type.shape;
+        op_insert_extent(c, &shape, 0, loop->length);
+        state[i] = broadcast(c, like(c, out[i], 0), shape);
+    }
+}
+
+static ir_value keeps_going(op_call *c, ir_value go, ir_value trip, ir_value trips)
+{
+    if (!trips)
+        return go;
+    return go ? binary(c, IR_AND, go, less(c, trip, trips)) : less(c, trip, trips);
+}
+
+/* Maps (trip, carried.., stacks..) to (go, trip, carried.., stacks..). */
+static const ir_graph *loop_body(op_call *body, const op_loop *loop, int count,
+                                 const ir_value *start)
+{
+    const ir_value *state = parameters(body, count, start), *out = run_step(body, loop, state);
+    ir_value *next = NEW_ARRAY(&body->cx->arena, ir_value, 1 + count);
+    next[1] = with(body, IR_ADD, state[0], 1);
+    next[0] =
+        keeps_going(body, loop->go ? out[OUT_GO] : NULL, next[1], op_import(body, loop->trips));
+    for (int i = 1; i < count; i++) {
+        bool emitted = i > loop->n_carried;
+        next[1 + i] =
+            emitted ? ir_scatter(body->b, IR_REPLACE, state[i], out[i], 1, state) : out[i];
+    }
+    return op_close_body(body, 1 + count, next);
+}
+
+const ir_value *op_run_loop(op_call *c, const op_loop *loop)
+{
+    int count = 1 + loop->n_carried + loop->n_emitted;
+    ir_value *state = NEW_ARRAY(&c->cx->arena, ir_value, count);
+    state[0] = ir_scalar(c->b, IR_I64, 0);
+    for (int i = 0; i < loop->n_carried; i++)
+        state[1 + i] = loop->carried[i];
+
+    if (loop->length && dim_is(loop->length, 1)) {
+        ir_value *out = run_step(c, loop, state);
+        for (int i = 1 + loop->n_carried; i < count; i++)
+            out[i] = op_unsqueeze(c, out[i], 0);
+        return out + OUT_CARRIED;
+    }
+    if (loop->n_emitted > 0)
+        start_stacks(c, loop, state);
+    op_call body = op_open_body(c);
+    const ir_graph *graph = loop_body(&body, loop, count, state);
+    ir_while(c->b, keeps_going(c, loop->go, state[0], loop->trips), graph,
+             body.imports->arguments.at, count, state);
+    op_checked(c, state[0]);
+    return state + 1;
+}

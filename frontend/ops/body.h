@@ -1,0 +1,41 @@
+/* Bodies of branches and loops. A body is built through a call of its own, whose builder sees no
+ * value from outside until that has been imported. */
+#ifndef FRONTEND_OPS_BODY_H
+#define FRONTEND_OPS_BODY_H
+
+#include "frontend/ops/formula.h"
+
+/* The arguments that a body's parameters stand for. */
+typedef struct op_imports {
+    LIST(ir_value) arguments;
+    map inside; /* from an argument to its parameter */
+} op_imports;
+
+op_call op_open_body(const op_call *c);
+const ir_graph *op_close_body(op_call *body, int count, const ir_value *results);
+/* A value from just outside, as the body sees it. A call that is no body gets it back, and NULL
+ * stays NULL. */
+ir_value op_import(op_call *body, ir_value x);
+
+/* The graph in one of the node's attributes, which must have so many inputs and outputs. */
+const resolved_graph *op_graph(op_call *c, const char *name, int n_inputs, int n_outputs);
+/* Expands it in place. Whichever of the node's graphs it is, it imports the same values. */
+void op_inline(op_call *body, const resolved_graph *graph, const ir_value *inputs,
+               ir_value *outputs);
+
+typedef struct op_loop {
+    ir_value trips; /* an i64 scalar, or NULL for no limit */
+    ir_value go;    /* a bool scalar, or NULL to run every trip */
+    /* With emitted values, the number of trips, all of which must run. */
+    dim length;
+    int n_carried, n_emitted;
+    const ir_value *carried;
+    /* Maps (trip number, go, carried..) to (go, carried.., emitted..). */
+    void (*step)(op_call *body, const ir_value *in, ir_value *out, const void *user);
+    const void *user;
+} op_loop;
+
+/* The last carried values, then each emitted one, stacked along a new first axis. */
+const ir_value *op_run_loop(op_call *c, const op_loop *loop);
+
+#endif

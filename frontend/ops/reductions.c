@@ -1,0 +1,123 @@
+/* Reductions and running reductions. */
+#include "frontend/ops/formula.h"
+
+#include <math.h>
+
+enum { SUM, PRODUCT, MAXIMUM, MINIMUM, MEAN, L1, L2, SUM_SQUARE, LOG_SUM, LOG_SUM_EXP };
+
+ir_value op_mean(op_call *c, ir_value x, unsigned axes)
+{
+    return divide(c, reduce(c, IR_ADD, x, axes), op_dim_value(c, op_count(c, x, axes), dtype(x)));
+}
+
+/* Integers go through f64. */
+static ir_value real_function(op_call *c, ir_op op, ir_value x)
+{
+    return convert(c, unary(c, op, ir_is_float(dtype(x)) ? x : convert(c, x, IR_F64)), dtype(x));
+}
+
+/* Subtracting the maximum keeps exp finite, unless that is itself infinite. */
+static ir_value log_sum_exp(op_call *c, ir_value given, unsigned axes)
+{
+    ir_value x = ir_is_float(dtype(given)) ? given : convert(c, given, IR_F64);
+    ir_value top = reduce(c, IR_MAX, x, axes);
+    top = where(c, with(c, IR_LT, unary(c, IR_ABS, top), INFINITY), top, like(c, x, 0));
+    ir_value sum = reduce(c, IR_ADD, unary(c, IR_EXP, sub(c, x, top)), axes);
+    return convert(c, add(c, unary(c, IR_LOG, sum), top), dtype(given));
+}
+
+static ir_value extreme(op_call *c, ir_op combine, ir_value x, unsigned axes)
+{
+    if (dtype(x) != IR_BOOL)
+        return reduce(c, combine, x, axes);
+    /* The minimum of no bytes is 255, which is true. */
+    return convert(c, reduce(c, combine, convert(c, x, IR_U8), axes), IR_BOOL);
+}
+
+static ir_value reduce_by_variant(op_call *c, ir_value x, unsigned axes)
+{
+    switch (c->variant) {
+    case SUM: return reduce(c, IR_ADD, x, axes);
+    case PRODUCT: return reduce(c, IR_MUL, x, axes);
+    case MAXIMUM: return extreme(c, IR_MAX, x, axes);
+    case MINIMUM: return extreme(c, IR_MIN, x, axes);
+    case MEAN: return op_mean(c, x, axes);
+    case L1: return reduce(c, IR_ADD, unary(c, IR_ABS, x), axes);
+    case L2: return real_function(c, IR_SQRT, reduce(c, IR_ADD, square(c, x), axes));
+    case SUM_SQUARE: return reduce(c, IR_ADD, square(c, x), axes);
+    case LOG_SUM: return real_function(c, IR_LOG, reduce(c, IR_ADD, x, axes));
+    default: return log_sum_exp(c, x, axes);
+    }
+}
+
+static ir_value drop_unless_kept(op_call *c, ir_value y, unsigned axes)
+{
+    return op_flag(c, "keepdims", true) ? y : op_squeeze(c, y, axes);
+}
+
+static ir_value reduction(op_call *c)
+{
+    ir_value x = c->in[0];
+    unsigned axes = op_axis_set(c, op_known_ints(c, 1), rank(x));
+    if (axes == 0 && !op_flag(c, "noop_with_empty_axes", false))
+        axes = axes_from(x, 0);
+    return drop_unless_kept(c, reduce_by_variant(c, x, axes), axes);
+}
+
+/* As in NumPy, a NaN counts as the extreme. */
+ir_value op_first_extreme(op_call *c, ir_op combine, ir_value x, int axis)
+{
+    require_le(c, fixed(c, 1), extent(x, axis), "the axis needs an element to choose");
+    ir_value hit = equal(c, x, extreme(c, combine, x, 1U << axis));
+    if (ir_is_float(dtype(x)))
+        hit = binary(c, IR_OR, hit, unary(c, IR_NOT, equal(c, x, x)));
+    /* The narrower index fills twice as many lanes. */
+    ir_dtype index = extent(x, axis)->hi <= INT32_MAX ? IR_I32 : IR_I64;
+    ir_value place = convert(c, op_positions(c, extent(x, axis), axis, rank(x)), index);
+    place = where(c, hit, place, op_dim_value(c, extent(x, axis), index));
+    return convert(c, reduce(c, IR_MIN, place, 1U << axis), IR_I64);
+}
+
+static ir_value arg_extreme(op_call *c)
+{
+    ir_value x = c->in[0];
+    int axis = op_axis(c, op_int(c, "axis", 0), rank(x));
+    bool last = op_flag(c, "select_last_index", false);
+    ir_value place = op_first_extreme(c, c->variant, last ? op_flip(c, x, axis) : x, axis);
+    if (last)
+        place = sub(c, op_dim_value(c, dim_addi(extent(x, axis), -1), IR_I64), place);
+    return drop_unless_kept(c, place, 1U << axis);
+}
+
+static ir_value cumulative(op_call *c)
+{
+    ir_value x = c->in[0];
+    int axis = op_axis(c, op_fixed(c, op_known_dim(c, 1)), rank(x));
+    bool reverse = op_flag(c, "reverse", false);
+    x = op_checked(c, ir_scan(c->b, c->variant, reverse ? op_flip(c, x, axis) : x, axis));
+    if (op_flag(c, "exclusive", false))
+        x = op_pad_axis(c, x, like(c, x, c->variant == IR_MUL), axis, fixed(c, 1), fixed(c, -1));
+    return reverse ? op_flip(c, x, axis) : x;
+}
+
+#define REDUCE(name, variant)                                                                      \
+    {name, "data axes?#", "keepdims noop_with_empty_axes", 1, NUMBERS, reduction, variant}
+
+static const op_row rows[] = {
+    {"ArgMax", "data", "axis keepdims select_last_index", 1, NUMBERS, arg_extreme, IR_MAX},
+    {"ArgMin", "data", "axis keepdims select_last_index", 1, NUMBERS, arg_extreme, IR_MIN},
+    {"CumProd", "x axis#", "exclusive reverse", 1, NUMBERS, cumulative, IR_MUL},
+    {"CumSum", "x axis#", "exclusive reverse", 1, NUMBERS, cumulative, IR_ADD},
+    REDUCE("ReduceL1", L1),
+    REDUCE("ReduceL2", L2),
+    REDUCE("ReduceLogSum", LOG_SUM),
+    REDUCE("ReduceLogSumExp", LOG_SUM_EXP),
+    REDUCE("ReduceMax", MAXIMUM),
+    REDUCE("ReduceMean", MEAN),
+    REDUCE("ReduceMin", MINIMUM),
+    REDUCE("ReduceProd", PRODUCT),
+    REDUCE("ReduceSum", SUM),
+    REDUCE("ReduceSumSquare", SUM_SQUARE),
+};
+
+OP_FAMILY(op_reductions, "Reductions");

@@ -1,0 +1,116 @@
+/* Look-ups in the operator table. */
+#include "frontend/ops/table.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <string.h>
+
+/* Names are compared by at most this many characters when looking for the nearest. */
+enum { LONGEST_NAME = 40 };
+
+const op_family *const op_families[] = {
+    &op_arithmetic, &op_activations, &op_shapes,  &op_slices,  &op_indexing, &op_reductions,
+    &op_norms,      &op_products,    &op_windows, &op_control, NULL,
+};
+
+const op_refusal op_refusals[] = {
+    {"needs sorting", "TopK"},
+    {"has a result whose size depends on the data", "Compress NonMaxSuppression NonZero Unique"},
+    {"works on sequences or optional values",
+     "ConcatFromSequence Optional OptionalGetElement OptionalHasElement SequenceAt "
+     "SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength SequenceMap "
+     "SplitToSequence"},
+    {"works on text or encoded files",
+     "ImageDecoder RegexFullMatch StringConcat StringNormalizer StringSplit TfIdfVectorizer"},
+    {"draws random numbers",
+     "Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike"},
+    {"has no expansion in tgcc",
+     "AffineGrid BlackmanWindow CausalConvWithState Col2Im DFT DeformConv DequantizePacked Det "
+     "GridSample GroupedMatMul HammingWindow HannWindow LinearAttention LogCumSumExp MaxRoiPool "
+     "MaxUnpool MelWeightMatrix Pack RoiAlign STFT Unpack"},
+    {NULL, NULL},
+};
+
+static op_words parse_words(arena *a, const char *text)
+{
+    op_words words = {0};
+    for (; *text; text += strspn(text, " ")) {
+        op_word word = {.name = arena_printf(a, "%.*s", (int)strcspn(text, " ?*!#"), text)};
+        for (; *text && *text != ' '; text++) {
+            word.optional |= *text == '?';
+            word.repeated |= *text == '*';
+            word.required |= *text == '!';
+            word.own_dtype |= *text == '#';
+        }
+        PUSH(a, words, word);
+    }
+    return words;
+}
+
+op_signature op_parse_row(arena *a, const op_row *row)
+{
+    return (op_signature){row, parse_words(a, row->operands), parse_words(a, row->attributes)};
+}
+
+int op_find_word(const op_words *words, const char *name)
+{
+    for (int i = 0; i < words->count; i++)
+        if (strcmp(words->at[i].name, name) == 0)
+            return i;
+    return -1;
+}
+
+const op_row *op_find(const char *name)
+{
+    for (const op_family *const *family = op_families; *family; family++)
+        for (int i = 0; i < (*family)->count; i++)
+            if (strcmp((*family)->rows[i].name, name) == 0)
+                return &(*family)->rows[i];
+    return NULL;
+}
+
+/* Levenshtein's, ignoring case. */
+static int edit_distance(const char *x, const char *y)
+{
+    int n = (int)strnlen(x, LONGEST_NAME), m = (int)strnlen(y, LONGEST_NAME);
+    int row[LONGEST_NAME + 1] = {0};
+    for (int j = 0; j <= m; j++)
+        row[j] = j;
+    for (int i = 1; i <= n; i++) {
+        int diagonal = row[0]++;
+        for (int j = 1; j <= m; j++) {
+            bool differ = tolower((unsigned char)x[i - 1]) != tolower((unsigned char)y[j - 1]);
+            int best = MIN(diagonal + differ, MIN(row[j], row[j - 1]) + 1);
+            diagonal = row[j];
+            row[j] = best;
+        }
+    }
+    return row[m];
+}
+
+static const char *nearest_name(const char *name)
+{
+    const char *nearest = NULL;
+    int least = INT_MAX;
+    for (const op_family *const *family = op_families; *family; family++) {
+        for (int i = 0; i < (*family)->count; i++) {
+            int distance = edit_distance(name, (*family)->rows[i].name);
+            if (distance < least) {
+                least = distance;
+                nearest = (*family)->rows[i].name;
+            }
+        }
+    }
+    return nearest;
+}
+
+const char *op_advice(arena *a, const char *name)
+{
+    for (const op_refusal *refusal = op_refusals; refusal->reason; refusal++) {
+        op_words names = parse_words(a, refusal->names);
+        if (op_find_word(&names, name) >= 0)
+            return arena_printf(a, "it %s; cut it from the model, and do that step in the caller",
+                                refusal->reason);
+    }
+    return arena_printf(a, "the nearest known one is '%s'", nearest_name(name));
+}
