@@ -4,6 +4,8 @@
 #include "ir/formula.h"
 #include "ir/scalar.h"
 
+#include <tgcc/runtime.h>
+
 typedef struct emitter {
     ir_machine base;
     ll *l;
@@ -79,9 +81,27 @@ static void repeat(ir_loop_body body, int count, ir_term *carried)
         carried[i].handle = values[i];
 }
 
+/* AVX-512's vscalef, which no portable intrinsic reaches on LLVM 18. */
+static bool scale(ir_term *x, ir_term k)
+{
+    enum { AVX512_BYTES = 64, CURRENT_ROUNDING = 4 };
+    const emitter *e = emitter_of(k);
+    ll *l = e->l;
+    if (!(l->cpu->needs & TG_CPU_X86_64_V4) || e->lanes * ir_dtypes[k.dtype].size != AVX512_BYTES)
+        return false;
+    bool single = k.dtype == IR_F32;
+    const char *name =
+        single ? "llvm.x86.avx512.mask.scalef.ps.512" : "llvm.x86.avx512.mask.scalef.pd.512";
+    ll_value all_lanes = LLVMConstAllOnes(ll_type(l, single ? IR_U16 : IR_U8, 1));
+    ll_value arguments[] = {x->handle, k.handle, x->handle, all_lanes,
+                            ll_constant(l, IR_I32, CURRENT_ROUNDING)};
+    x->handle = ll_call_declared(l, ll_intrinsic(l, name, 0, NULL), arguments);
+    return true;
+}
+
 ll_value ll_formula(ll *l, ir_op op, ir_dtype from, ir_dtype to, const ll_value *operands)
 {
-    emitter e = {{constant, apply, look_up, repeat, NULL}, l, ll_lanes(operands[0])};
+    emitter e = {{constant, apply, look_up, repeat, scale}, l, ll_lanes(operands[0])};
     ir_term terms[IR_MAX_ARITY];
     for (int i = 0; i < ir_ops[op].arity; i++)
         terms[i] = wrap(&e, from, operands[i]);

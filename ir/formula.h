@@ -29,8 +29,8 @@ typedef struct ir_machine {
     /* Runs the body while the bool carried[0] holds in any lane, which should be seldom. The body
      * must leave the other lanes as they are. */
     void (*repeat)(ir_loop_body body, int count, ir_term *carried);
-    /* x * 2^k for a whole float k, rounded once. NULL unless that is a single instruction. */
-    ir_term (*scale)(ir_term x, ir_term k);
+    /* Multiplies x by 2^k for a whole float k, if that is a single instruction. May be NULL. */
+    bool (*scale)(ir_term *x, ir_term k);
 } ir_machine;
 
 /* Whether a machine must leave this primitive to ir_formula. `from` is the last operand's dtype. */

@@ -36,8 +36,8 @@ static term power_of_two(nearest k)
  * applied in two halves. Halving k leaves its last bit at the top of the fraction. */
 static term scale(term x, nearest k)
 {
-    if (x.machine->scale)
-        return x.machine->scale(x, k.value);
+    if (x.machine->scale && x.machine->scale(&x, k.value))
+        return x;
     term half = shlk(k.bits, fraction_bits(x) - 1);
     term first = float_of(bit_and(half, bits_of(number(x, INFINITY))));
     term second = mul_add(float_of(half), number(x, 2), neg(first));
@@ -116,14 +116,14 @@ term formula_tanh(term x)
     return with_sign_of(x, divide(mul_add(factor, sum, h), mul_add(factor, sum, c)));
 }
 
-/* With 1 / erfc = (1 + v)^2 = 1 + u, this is u / (1 + u). The larger v is, the less its error
- * matters, so one short polynomial serves for all x, and the result never exceeds 1. */
+/* n / (n + q^2) cannot exceed 1, and reaches it exactly as q vanishes. GELU needs both, since it
+ * multiplies what is left of 1 + erf(x) by x. */
 static term erf_f32(term size)
 {
-    term x = mink(size, 6);
-    term p = horner(POLYNOMIAL(erf_root_f32), x);
-    term u = mul(mul(p, x), mul_add(p, x, number(x, 2)));
-    return divide(u, addk(u, 1));
+    term x = mink(size, 4); /* erfc(4) is below 2^-25 */
+    term n = mul(horner(POLYNOMIAL(erf_p_f32), x), x);
+    term q = horner(POLYNOMIAL(erf_q_f32), x);
+    return divide(n, mul_add(q, q, n));
 }
 
 static term erf_f64(term size)

@@ -13,6 +13,8 @@ import mpmath as mp  # type: ignore[import-untyped,import-not-found,unused-ignor
 Real = Any
 GRID = 400  # points on which the error is measured
 EXCHANGES = 10  # Remez's algorithm settles in about five
+LAWSON_TURNS = 80
+DAMPING = 100  # keeps each step where the error is nearly linear in it
 TWO_OVER_PI_WORDS = 38  # of 32 bits: enough to reduce the largest f64
 
 
@@ -40,12 +42,52 @@ def remez(points: list[tuple[Real, Real, Real]], n: int) -> list[Real]:
     return fit
 
 
-def coefficients(fit: Fit, dtype: str) -> list[float]:
-    low, high = fit.interval
-    xs = [low + (high - low) * mp.sin(mp.pi * (i + 0.5) / GRID / 2) ** 2 for i in range(GRID)]
-    exact = remez([(x, fit.function(x), abs(fit.weight(x))) for x in xs], fit.terms[dtype])
+def grid(low: Real, high: Real, n: int) -> list[Real]:
+    return [low + (high - low) * mp.sin(mp.pi * (i + 0.5) / n / 2) ** 2 for i in range(n)]
+
+
+def rounded(values: list[Real], dtype: str) -> list[float]:
     with mp.workprec(24 if dtype == "f32" else 53):
-        return [float(+c) for c in exact]
+        return [float(+value) for value in values]
+
+
+def coefficients(fit: Fit, dtype: str) -> list[float]:
+    points = [(x, fit.function(x), abs(fit.weight(x))) for x in grid(*fit.interval, GRID)]
+    return rounded(remez(points, fit.terms[dtype]), dtype)
+
+
+def erf_error(p: list[Real], q: list[Real], x: Real) -> tuple[Real, list[Real]]:
+    """The relative error of x p / (x p + q^2), and its gradient in p and q[1:]."""
+    n, d = x * mp.polyval(p[::-1], x), mp.polyval(q[::-1], x)
+    scale = 1 / ((n + d * d) ** 2 * mp.erf(x))
+    by_p = [scale * d * d * x ** (k + 1) for k in range(len(p))]
+    by_q = [-2 * scale * n * d * x**k for k in range(1, len(q))]
+    return n / (n + d * d) / mp.erf(x) - 1, by_p + by_q
+
+
+def erf_coefficients() -> tuple[list[float], list[float]]:
+    """Levenberg-Marquardt from a rough fit, moving weight to the worst points as Lawson does."""
+    p = [1.1284, -0.4074, 0.1032, 0.0682, -0.0078, 0.0, 0.0022]
+    q = [1.0, -0.7447, 0.1388, 0.0217, -0.0098, 0.0009]
+    xs = grid(0, 4, GRID // 4)
+    weights = [1] * len(xs)
+    for turn in range(LAWSON_TURNS):
+        errors = [erf_error(p, q, x) for x in xs]
+        if turn >= LAWSON_TURNS // 4:
+            weights = [w * mp.sqrt(abs(e)) for w, (e, _) in zip(weights, errors, strict=True)]
+            weights = [w / max(weights) for w in weights]
+        rows = [[w * g for g in [e, *by]] for w, (e, by) in zip(weights, errors, strict=True)]
+        residual, jacobian = mp.matrix([r[0] for r in rows]), mp.matrix([r[1:] for r in rows])
+        damping = (DAMPING * mp.norm(residual)) ** 2 * mp.eye(jacobian.cols)
+        step = mp.lu_solve(jacobian.T * jacobian + damping, jacobian.T * residual)
+        p = [c - step[k] for k, c in enumerate(p)]
+        q = [1.0] + [c - step[len(p) + k] for k, c in enumerate(q[1:])]
+    # Scaling q by s and p by s^2 changes nothing but how well they round.
+    scaled = [
+        (rounded([c * s * s for c in p], "f32"), rounded([c * s for c in q], "f32"))
+        for s in (1 - mp.mpf(i) / 1024 for i in range(128))
+    ]
+    return min(scaled, key=lambda pq: max(abs(erf_error(*pq, x)[0]) for x in xs))
 
 
 def of_root(f: Callable[[Real], Real]) -> Callable[[Real], Real]:
@@ -69,9 +111,6 @@ def fits() -> list[Fit]:
             lambda r: (mp.expm1(r) - r) / r**2, lambda r: r, {"f32": 6, "f64": 11}),
         Fit("coth", "(r coth(r) - 1) / r^2, in r^2, for |r| <= ln(2) / 4", (0, half_ln2**2 / 4),
             of_root(lambda r: (r * mp.coth(r) - 1) / r**2), lambda z: z, {"f32": 2, "f64": 5}),
-        Fit("erf_root", "(erfc(x)^(-1/2) - 1) / x, for 0 <= x <= 3.7", (0, 3.7),
-            lambda x: (1 / mp.sqrt(mp.erfc(x)) - 1) / x,
-            lambda x: x * mp.erfc(x) ** 1.5 / mp.erf(x), {"f32": 9}),
         Fit("erf_head", "erf(x) / x - 1, in x^2, for |x| <= 1", (0, 1),
             of_root(lambda x: mp.erf(x) / x - 1), lambda _: 1, {"f64": 12}),
         Fit("erf_tail", "erfc(x) exp(x^2), in 1 / (x + 2) - 1/4, for 1 <= x <= 6", (-1 / 8, 1 / 12),
@@ -95,6 +134,10 @@ def two_over_pi() -> list[int]:
         return [int(mp.ldexp(2 / mp.pi, 32 * i)) % 2**64 for i in range(TWO_OVER_PI_WORDS)]
 
 
+def print_table(name: str, values: list[float]) -> None:
+    print(f"static const double {name}[] = {{{', '.join(map(repr, values))}}};")
+
+
 def main() -> None:
     mp.mp.prec = 200
     print("/* Minimax polynomials, constant term first. Written by scripts/fit_polynomials.py. */")
@@ -102,8 +145,11 @@ def main() -> None:
     for fit in fits():
         print(f"\n/* {fit.meaning} */")
         for dtype in fit.terms:
-            values = ", ".join(map(repr, coefficients(fit, dtype)))
-            print(f"static const double {fit.name}_{dtype}[] = {{{values}}};")
+            print_table(f"{fit.name}_{dtype}", coefficients(fit, dtype))
+    print("\n/* erf(x) = x p(x) / (x p(x) + q(x)^2), for 0 <= x <= 4 */")
+    p, q = erf_coefficients()
+    print_table("erf_p_f32", p)
+    print_table("erf_q_f32", q)
     words = ", ".join(f"{word:#018x}" for word in two_over_pi())
     print("\n/* Entry i is floor(2/pi * 2^(32 i)), modulo 2^64. */")
     print(f"static const uint64_t two_over_pi[] = {{{words}}};\n\n#endif")
