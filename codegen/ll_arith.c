@@ -5,6 +5,7 @@
 #include "ir/scalar.h"
 
 #include <math.h>
+#include <tgcc/runtime.h>
 
 static bool is_signed(ir_dtype dtype)
 {
@@ -60,6 +61,10 @@ static ll_value float_extreme(ll *l, LLVMRealPredicate beats, ll_value a, ll_val
 {
     if (fabs(known_value(a)) > 0)
         return choose(l, compare_floats(l, beats, a, b), a, b);
+    if (known_value(a) == 0) {
+        LLVMRealPredicate holds = beats == LLVMRealOGT ? LLVMRealOGE : LLVMRealOLE;
+        return choose(l, compare_floats(l, holds, a, b), a, b);
+    }
     ll_value winner = choose(l, compare_floats(l, beats, b, a), b, a);
     return choose(l, compare_floats(l, LLVMRealUNO, b, b), b, winner);
 }
@@ -186,6 +191,21 @@ static ll_value convert(ll *l, ir_dtype from, ir_dtype to, ll_value x)
     return LLVMBuildIntCast2(l->builder, x, type, is_signed(from), "");
 }
 
+static bool converts_f16(const ll *l, ir_dtype from, ir_dtype to)
+{
+    bool has_instructions = l->cpu->arch == IR_ARCH_AARCH64 || (l->cpu->needs & TG_CPU_X86_64_V3);
+    return has_instructions && (from == IR_F16 ? to == IR_F32 : from == IR_F32 && to == IR_F16);
+}
+
+static ll_value convert_f16(ll *l, ir_dtype to, ll_value x)
+{
+    LLVMBuilderRef b = l->builder;
+    LLVMTypeRef half = ll_vector_type(LLVMHalfTypeInContext(l->context), ll_lanes(x));
+    LLVMTypeRef type = ll_type(l, to, ll_lanes(x));
+    return to == IR_F16 ? LLVMBuildBitCast(b, LLVMBuildFPTrunc(b, x, half, ""), type, "")
+                        : LLVMBuildFPExt(b, LLVMBuildBitCast(b, x, half, ""), type, "");
+}
+
 static bool lacks_instruction(const ll *l, ir_op op, ir_dtype from, ir_dtype to)
 {
     bool rounds = ir_is_float(from) && (op == IR_FLOOR || op == IR_CEIL || op == IR_ROUND);
@@ -201,6 +221,8 @@ ll_value ll_elementwise(ll *l, ir_op op, ir_dtype from, ir_dtype to, const ll_va
         lanes = MAX(lanes, ll_lanes(operands[i]));
     for (int i = 0; i < arity; i++)
         x[i] = ll_splat(l, operands[i], lanes);
+    if (op == IR_CONVERT && converts_f16(l, from, to))
+        return convert_f16(l, to, x[0]);
     if (lacks_instruction(l, op, from, to))
         return ll_formula(l, op, from, to, x);
     switch (op) {
