@@ -245,14 +245,20 @@ static void free_context(void *cx)
 }
 
 /* Trials run in a context of their own, so that they leave no symbols or errors behind. */
+static ir_context *scratch_context(arena *a)
+{
+    ir_context *scratch = NEW(a, ir_context);
+    arena_defer(a, free_context, scratch);
+    scratch->arena.escape = a->escape;
+    return scratch;
+}
+
 static void find_needs(ir_context *cx, const model *m, const model_options *options, needs *needed)
 {
-    ir_context *scratch = NEW(&cx->arena, ir_context);
-    arena_defer(&cx->arena, free_context, scratch);
-    for (bool learnt = true; learnt; free_context(scratch)) {
-        scratch->arena.escape = cx->arena.escape;
-        lowering trial = {.cx = scratch, .model = m, .options = options};
+    for (bool learnt = true; learnt;) {
+        lowering trial = {.cx = scratch_context(&cx->arena), .model = m, .options = options};
         learnt = !lower_once(&trial, needed) && learn(&trial, needed);
+        free_context(trial.cx);
     }
 }
 
@@ -262,4 +268,16 @@ const ir_graph *model_lower(ir_context *cx, const model *m, const model_options 
     if (options->available.count > 0)
         find_needs(cx, m, options, &needed);
     return lower_once(&(lowering){.cx = cx, .model = m, .options = options}, &needed);
+}
+
+const char *model_first_fault(arena *a, const model *m)
+{
+    static const model_options defaults;
+    lowering trial = {.cx = scratch_context(a), .model = m, .options = &defaults};
+    needs needed = {.values = NEW_ARRAY(a, bool, m->graph.inputs.count)};
+    const char *fault = NULL;
+    if (!lower_once(&trial, &needed) && !learn(&trial, &needed))
+        fault = arena_strdup(a, ir_error_text(trial.cx, &trial.cx->errors.at[0]));
+    free_context(trial.cx);
+    return fault;
 }

@@ -145,5 +145,7 @@ typedef struct model_options {
 /* The graph of primitives, with the model's input and output names and order; or NULL, with every
  * problem found recorded in cx. Each symbol of the graph is an extent of one of its inputs. */
 const ir_graph *model_lower(ir_context *cx, const model *m, const model_options *options);
+/* The first problem found, or NULL if there is none, or if options might mend one. */
+const char *model_first_fault(arena *a, const model *m);
 
 #endif

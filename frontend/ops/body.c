@@ -3,10 +3,6 @@
 
 #include <string.h>
 
-/* Where a step finds and leaves things. */
-enum { IN_TRIP, IN_GO, IN_CARRIED };
-enum { OUT_GO, OUT_CARRIED };
-
 op_call op_open_body(const op_call *c)
 {
     op_call body = *c;
@@ -45,8 +41,6 @@ static bool is_weight(ir_value x)
 /* What is known outside is made again inside, where it can decide shapes and be packed. */
 static ir_value bring_in(op_call *body, ir_value x)
 {
-    if (x->node->op == IR_DIMS)
-        return ir_dims(body->b, &x->type, x->node->attrs.dims);
     const ir_tensor *known = is_weight(x) ? ir_known_tensor(body->site->b, x) : NULL;
     if (known) {
         ir_value copy = ir_constant(body->b, known);
@@ -54,6 +48,11 @@ static ir_value bring_in(op_call *body, ir_value x)
             ir_set_name(body->b, copy, x->name);
         return copy;
     }
+    dim count = element_count(body, x);
+    bool small = !ir_is_float(dtype(x)) && dim_is_const(count) && count->constant <= IR_MAX_DIMS;
+    const dim *dims = small ? ir_known_dims(body->site->b, x) : NULL;
+    if (dims)
+        return ir_dims(body->b, &x->type, dims);
     ir_value inside = parameter(body, x);
     *map_slot(&body->cx->arena, &body->site->expander->imports, &inside, sizeof(ir_value)) =
         (void *)x;
@@ -108,11 +107,11 @@ void op_inline(op_call *body, const resolved_graph *graph, const ir_value *input
 static ir_value *run_step(op_call *body, const op_loop *loop, const ir_value *state)
 {
     arena *a = &body->cx->arena;
-    ir_value *in = NEW_ARRAY(a, ir_value, IN_CARRIED + loop->n_carried);
-    ir_value *out = NEW_ARRAY(a, ir_value, OUT_CARRIED + loop->n_carried + loop->n_emitted);
-    in[IN_TRIP] = state[0];
-    in[IN_GO] = ir_scalar(body->b, IR_BOOL, 1);
-    memcpy(in + IN_CARRIED, state + 1, sizeof(ir_value) * (size_t)loop->n_carried);
+    ir_value *in = NEW_ARRAY(a, ir_value, STEP_CARRIED + loop->n_carried);
+    ir_value *out = NEW_ARRAY(a, ir_value, NEXT_CARRIED + loop->n_carried + loop->n_emitted);
+    in[STEP_TRIP] = state[0];
+    in[STEP_GO] = ir_scalar(body->b, IR_BOOL, 1);
+    memcpy(in + STEP_CARRIED, state + 1, sizeof(ir_value) * (size_t)loop->n_carried);
     loop->step(body, in, out, loop->user);
     return out;
 }
@@ -153,7 +152,7 @@ static const ir_graph *loop_body(op_call *body, const op_loop *loop, int count,
     ir_value *next = NEW_ARRAY(&body->cx->arena, ir_value, 1 + count);
     next[1] = with(body, IR_ADD, state[0], 1);
     next[0] =
-        keeps_going(body, loop->go ? out[OUT_GO] : NULL, next[1], op_import(body, loop->trips));
+        keeps_going(body, loop->go ? out[NEXT_GO] : NULL, next[1], op_import(body, loop->trips));
     for (int i = 1; i < count; i++) {
         bool emitted = i > loop->n_carried;
         next[1 + i] =
@@ -174,7 +173,7 @@ const ir_value *op_run_loop(op_call *c, const op_loop *loop)
         ir_value *out = run_step(c, loop, state);
         for (int i = 1 + loop->n_carried; i < count; i++)
             out[i] = op_unsqueeze(c, out[i], 0);
-        return out + OUT_CARRIED;
+        return out + NEXT_CARRIED;
     }
     if (loop->n_emitted > 0)
         start_stacks(c, loop, state);

@@ -23,6 +23,10 @@ const resolved_graph *op_graph(op_call *c, const char *name, int n_inputs, int n
 void op_inline(op_call *body, const resolved_graph *graph, const ir_value *inputs,
                ir_value *outputs);
 
+/* Where a step finds and leaves things. */
+enum { STEP_TRIP, STEP_GO, STEP_CARRIED };
+enum { NEXT_GO, NEXT_CARRIED };
+
 typedef struct op_loop {
     ir_value trips; /* an i64 scalar, or NULL for no limit */
     ir_value go;    /* a bool scalar, or NULL to run every trip */

@@ -39,11 +39,14 @@ static ir_value branch(op_call *c)
         return c->out[0];
     }
     /* Should the branches not agree, a condition on shapes is settled by fixing those. */
+    bool wanted_shapes = c->site->expander->wanted_shapes;
     c->site->expander->wanted_shapes = true;
     op_call then_body = op_open_body(c), else_body = op_open_body(c);
     const ir_graph *if_true = branch_body(&then_body, then_graph);
     const ir_graph *if_false = branch_body(&else_body, else_graph);
     ir_if(c->b, condition, if_true, if_false, then_body.imports->arguments.at, c->n_out, c->out);
+    op_checked(c, c->out[0]);
+    c->site->expander->wanted_shapes = wanted_shapes;
     return c->out[0];
 }
 
@@ -66,13 +69,13 @@ static void loop_step(op_call *body, const ir_value *in, ir_value *out, const vo
     ir_value *inputs = new_values(body, g->inputs.count),
              *outputs = new_values(body, g->outputs.count);
     for (int i = 0; i < g->inputs.count; i++)
-        inputs[i] = i < 2 ? as_declared(body, in[i], &g->inputs.at[i]) : in[i];
+        inputs[i] = i < STEP_CARRIED ? as_declared(body, in[i], &g->inputs.at[i]) : in[i];
     op_inline(body, node->graph, inputs, outputs);
     for (int i = 0; i <= node->loop.n_carried + node->loop.n_emitted; i++)
         out[i] = outputs[i];
-    out[0] = reshape(body, out[0], (ir_shape){0});
+    out[NEXT_GO] = reshape(body, out[NEXT_GO], (ir_shape){0});
     if (node->conditional && node->loop.n_emitted > 0)
-        op_require(body, known_truth(body, out[0]) == 1,
+        op_require(body, known_truth(body, out[NEXT_GO]) == 1,
                    "the body may stop the loop early, so the size of its scan outputs depends on "
                    "the data; carry a buffer of fixed size instead");
 }
@@ -118,12 +121,12 @@ static void scan_step(op_call *body, const ir_value *in, ir_value *out, const vo
     ir_value *inputs = new_values(body, n_carried + node->n_scanned);
     ir_value *outputs = new_values(body, output_count(node->graph));
     for (int i = 0; i < n_carried; i++)
-        inputs[i] = in[2 + i];
+        inputs[i] = in[STEP_CARRIED + i];
     for (int i = 0; i < node->n_scanned; i++)
-        inputs[n_carried + i] = op_take(body, op_import(body, node->scanned[i]), 0, in[0]);
+        inputs[n_carried + i] = op_take(body, op_import(body, node->scanned[i]), 0, in[STEP_TRIP]);
     op_inline(body, node->graph, inputs, outputs);
     for (int i = 0; i < n_carried + node->loop.n_emitted; i++)
-        out[1 + i] = outputs[i];
+        out[NEXT_CARRIED + i] = outputs[i];
 }
 
 /* Entry i of a list that is all zeros when absent. */

@@ -48,8 +48,8 @@ static ir_value split(op_call *c)
     int axis = op_axis(c, op_int(c, "axis", 0), rank(x));
     dim_list sizes = op_known_dims(c, 1);
     int64_t parts = sizes.count ? sizes.count : op_positive(c, "num_outputs", c->n_out);
-    op_require(c, parts == c->n_out, "the node has %d results, but splits into %d parts", c->n_out,
-               (int)parts);
+    op_require(c, parts >= c->n_out && parts <= MAX(c->n_out, OP_MAX_UNROLL),
+               "the node has %d results, but splits into %d parts", c->n_out, (int)parts);
     dim n = extent(x, axis), start = fixed(c, 0);
     dim even = c->opset < 18 ? dim_divi(n, parts) : dim_ceil_divi(n, parts);
     for (int i = 0; i < parts; i++) {
@@ -58,7 +58,8 @@ static ir_value split(op_call *c)
             size = dim_sub(n, start);
         require_le(c, fixed(c, 0), size, "no part may have a negative size");
         require_le(c, dim_add(start, size), n, "the parts must fit in the axis");
-        c->out[i] = slice(c, x, axis, start, size);
+        if (i < c->n_out)
+            c->out[i] = slice(c, x, axis, start, size);
         start = dim_add(start, size);
     }
     require_eq(c, start, n, "the parts must cover the axis");

@@ -1,16 +1,14 @@
 /* Look-ups in the operator table. */
 #include "frontend/ops/table.h"
 
-#include <ctype.h>
-#include <limits.h>
+#include "frontend/suggest.h"
+
 #include <string.h>
 
-/* Names are compared by at most this many characters when looking for the nearest. */
-enum { LONGEST_NAME = 40 };
-
 const op_family *const op_families[] = {
-    &op_arithmetic, &op_activations, &op_shapes,  &op_slices,  &op_indexing, &op_reductions,
-    &op_norms,      &op_products,    &op_windows, &op_control, NULL,
+    &op_arithmetic, &op_activations,  &op_shapes,  &op_slices,   &op_indexing,  &op_reductions,
+    &op_norms,      &op_products,     &op_windows, &op_sampling, &op_attention, &op_recurrent,
+    &op_control,    &op_quantization, &op_losses,  NULL,
 };
 
 const op_refusal op_refusals[] = {
@@ -25,8 +23,8 @@ const op_refusal op_refusals[] = {
     {"draws random numbers",
      "Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike"},
     {"has no expansion in tgcc",
-     "AffineGrid BlackmanWindow CausalConvWithState Col2Im DFT DeformConv DequantizePacked Det "
-     "GridSample GroupedMatMul HammingWindow HannWindow LinearAttention LogCumSumExp MaxRoiPool "
+     "BlackmanWindow CausalConvWithState Col2Im DFT DeformConv DequantizePacked Det "
+     "GroupedMatMul HammingWindow HannWindow LinearAttention LogCumSumExp MaxRoiPool "
      "MaxUnpool MelWeightMatrix Pack RoiAlign STFT Unpack"},
     {NULL, NULL},
 };
@@ -69,39 +67,13 @@ const op_row *op_find(const char *name)
     return NULL;
 }
 
-/* Levenshtein's, ignoring case. */
-static int edit_distance(const char *x, const char *y)
+static const char *nearest_name(arena *a, const char *name)
 {
-    int n = (int)strnlen(x, LONGEST_NAME), m = (int)strnlen(y, LONGEST_NAME);
-    int row[LONGEST_NAME + 1] = {0};
-    for (int j = 0; j <= m; j++)
-        row[j] = j;
-    for (int i = 1; i <= n; i++) {
-        int diagonal = row[0]++;
-        for (int j = 1; j <= m; j++) {
-            bool differ = tolower((unsigned char)x[i - 1]) != tolower((unsigned char)y[j - 1]);
-            int best = MIN(diagonal + differ, MIN(row[j], row[j - 1]) + 1);
-            diagonal = row[j];
-            row[j] = best;
-        }
-    }
-    return row[m];
-}
-
-static const char *nearest_name(const char *name)
-{
-    const char *nearest = NULL;
-    int least = INT_MAX;
-    for (const op_family *const *family = op_families; *family; family++) {
-        for (int i = 0; i < (*family)->count; i++) {
-            int distance = edit_distance(name, (*family)->rows[i].name);
-            if (distance < least) {
-                least = distance;
-                nearest = (*family)->rows[i].name;
-            }
-        }
-    }
-    return nearest;
+    model_names names = {0};
+    for (const op_family *const *family = op_families; *family; family++)
+        for (int i = 0; i < (*family)->count; i++)
+            PUSH(a, names, (*family)->rows[i].name);
+    return suggest_nearest(name, names.count, names.at);
 }
 
 const char *op_advice(arena *a, const char *name)
@@ -112,5 +84,7 @@ const char *op_advice(arena *a, const char *name)
             return arena_printf(a, "it %s; cut it from the model, and do that step in the caller",
                                 refusal->reason);
     }
-    return arena_printf(a, "the nearest known one is '%s'", nearest_name(name));
+    const char *nearest = nearest_name(a, name);
+    return nearest ? arena_printf(a, "did you mean '%s'?", nearest)
+                   : "docs/operators.md lists the known ones";
 }

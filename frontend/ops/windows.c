@@ -222,8 +222,6 @@ static ir_value pool(op_call *c, ir_op combine, ir_value x, const geometry *g)
 {
     geometry whole = with_ceiling(c, x, *g);
     ir_value fill = ir_scalar_bits(c->b, dtype(x), ir_identity(combine, dtype(x)));
-    if (combine == IR_ADD)
-        fill = like(c, x, 0); /* the planner knows zeros better than -0 */
     return op_checked(c, ir_reduce_window(c->b, combine, padded(c, x, fill, &whole), &g->window));
 }
 

@@ -34,19 +34,21 @@ typedef const struct tg_body_node *tg_body;
 
 /* NULL when memory runs out; every function takes that as a builder that has failed. */
 tg_builder *tg_builder_create(void);
-/* Checks the whole model, and gives it to the caller, or NULL. The builder takes no more calls. */
-tg_status tg_builder_finish(tg_builder *b, tg_model **model);
+/* Checks the model, and gives it to the caller, or NULL. The builder takes no more calls. Shapes
+ * that wait on an input to be bound, or a dimension to be fixed, are checked when it is compiled.
+ */
+tg_status tg_builder_finish(tg_builder *b, tg_model **result);
 /* The first error, or NULL. It lasts as long as the builder. */
 const char *tg_builder_error(const tg_builder *b);
 void tg_builder_destroy(tg_builder *b);
-void tg_model_destroy(tg_model *model);
+void tg_model_destroy(tg_model *m);
 
 /* A shape is a list of sizes and names of symbolic dimensions: "batch, 3, 224, 224". A scalar's is
  * "". A constant's has only sizes, its data is dense and row-major, and its name may be NULL. */
 tg_value tg_input(tg_builder *b, const char *name, tg_dtype dtype, const char *shape);
 tg_value tg_constant(tg_builder *b, const char *name, tg_dtype dtype, const char *shape,
                      const void *data);
-tg_value tg_scalar(tg_builder *b, tg_dtype dtype, double value);
+tg_value tg_scalar(tg_builder *b, tg_dtype dtype, double number);
 void tg_output(tg_builder *b, const char *name, tg_value x);
 
 /* Any operator. Attributes are set on the value that it returns, at any time before finishing; so
@@ -54,16 +56,16 @@ void tg_output(tg_builder *b, const char *name, tg_value x);
 tg_value tg_op(tg_builder *b, const char *op, int n_operands, const tg_value *operands);
 /* Result `index` of the operator that made x, which is itself result 0. */
 tg_value tg_result(tg_builder *b, tg_value x, int index);
-tg_value tg_set_int(tg_builder *b, tg_value x, const char *attribute, int64_t value);
+tg_value tg_set_int(tg_builder *b, tg_value x, const char *attribute, int64_t number);
 tg_value tg_set_ints(tg_builder *b, tg_value x, const char *attribute, int count,
-                     const int64_t *values);
-tg_value tg_set_float(tg_builder *b, tg_value x, const char *attribute, double value);
+                     const int64_t *numbers);
+tg_value tg_set_float(tg_builder *b, tg_value x, const char *attribute, double number);
 tg_value tg_set_floats(tg_builder *b, tg_value x, const char *attribute, int count,
-                       const double *values);
-tg_value tg_set_string(tg_builder *b, tg_value x, const char *attribute, const char *value);
+                       const double *numbers);
+tg_value tg_set_string(tg_builder *b, tg_value x, const char *attribute, const char *string);
 tg_value tg_set_strings(tg_builder *b, tg_value x, const char *attribute, int count,
-                        const char *const *values);
-tg_value tg_set_body(tg_builder *b, tg_value x, const char *attribute, tg_body body);
+                        const char *const *strings);
+tg_value tg_set_body(tg_builder *b, tg_value x, const char *attribute, tg_body inner);
 /* What messages, profiles and saved models call x. */
 tg_value tg_set_name(tg_builder *b, tg_value x, const char *name);
 
@@ -77,7 +79,7 @@ tg_value tg_if(tg_builder *b, tg_value condition, tg_body then_body, tg_body els
 /* The body maps (i64 iteration, bool go, carried..) to (go, carried..), and the results are the
  * last carried values. Either of trip_count and go may be NULL. */
 tg_value tg_loop(tg_builder *b, tg_value trip_count, tg_value go, int n_carried,
-                 const tg_value *carried, tg_body body);
+                 const tg_value *carried, tg_body inner);
 
 /* Short forms of tg_op. Elementwise operands broadcast as in NumPy. */
 tg_value tg_unary(tg_builder *b, const char *op, tg_value x);

@@ -1,0 +1,134 @@
+"""Runs the onnx package's backend node tests through `tgcc run`.
+
+Each must give the right answer, or be refused with a message and listed in refusals.txt.
+A wrong answer or a crash always fails, and so does a listed case that now passes.
+"""
+
+import argparse
+import fnmatch
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+from onnx.backend.test.case.node import collect_testcases
+
+REFUSALS = Path(__file__).with_name("refusals.txt")
+DTYPES = {
+    name: helper.tensor_dtype_to_np_dtype(getattr(TensorProto, onnx_name))
+    for name, onnx_name in {
+        "BOOL": "BOOL", "I8": "INT8", "I16": "INT16", "I32": "INT32", "I64": "INT64",
+        "U8": "UINT8", "U16": "UINT16", "U32": "UINT32", "U64": "UINT64",
+        "F16": "FLOAT16", "BF16": "BFLOAT16", "F32": "FLOAT", "F64": "DOUBLE",
+    }.items()
+}  # fmt: skip
+NAMES = {dtype: name for name, dtype in DTYPES.items()}
+# The expected values of 16-bit floats were rounded after every step, and tgcc's only once per
+# operator, so they may differ by two units in the last place.
+HALF_RTOL = {"F16": 2**-9, "BF16": 2**-6}
+
+
+def as_array(value):
+    """None for a sequence, an optional value, or a dtype that tgcc lacks."""
+    if isinstance(value, TensorProto):
+        value = numpy_helper.to_array(value)
+    if not isinstance(value, (np.ndarray, np.generic)) or value.dtype not in NAMES:
+        return None
+    return np.asarray(value)
+
+
+def write_tensors(path, arrays):
+    header, data = {}, b""
+    for name, array in arrays.items():
+        span = [len(data), len(data) + array.nbytes]
+        header[name] = {"dtype": NAMES[array.dtype], "shape": array.shape, "data_offsets": span}
+        data += array.tobytes()
+    text = json.dumps(header).encode()
+    path.write_bytes(len(text).to_bytes(8, "little") + text + data)
+
+
+def read_tensors(path):
+    data = path.read_bytes()
+    start = 8 + int.from_bytes(data[:8], "little")
+    header = json.loads(data[8:start])
+    header.pop("__metadata__", None)
+    return {
+        name: np.frombuffer(data[start:][slice(*t["data_offsets"])], DTYPES[t["dtype"]]).reshape(
+            t["shape"]
+        )
+        for name, t in header.items()
+    }
+
+
+def difference(got, want, case):
+    """What is wrong with a result, or None."""
+    if want is None or (got.dtype, got.shape) != (want.dtype, want.shape):
+        return f"is {got.dtype}{list(got.shape)}"
+    name = NAMES[want.dtype]
+    if "F" in name:
+        got, want = got.astype(np.float64), want.astype(np.float64)
+        rtol = max(case.rtol, HALF_RTOL.get(name, 0))
+        right = np.isclose(got, want, rtol, case.atol, equal_nan=True)
+    else:
+        right = got == want
+    return None if right.all() else f"has {got[~right][:4]} for {want[~right][:4]}"
+
+
+def run_case(case, command):
+    """("passed", ""), ("refused", message) or ("failed", why)."""
+    graph = case.model.graph
+    with tempfile.TemporaryDirectory() as folder:
+        model, given, made = (Path(folder, f) for f in ("m.onnx", "i.safetensors", "o.safetensors"))
+        onnx.save(case.model, model)
+        for inputs, outputs in case.data_sets:
+            arrays = {port.name: as_array(x) for port, x in zip(graph.input, inputs, strict=False)}
+            write_tensors(given, {name: x for name, x in arrays.items() if x is not None})
+            arguments = [model, "--inputs", given, "-o", made]
+            done = subprocess.run(command + arguments, capture_output=True, text=True, check=False)
+            message = done.stderr.replace(f"{model}: ", "").strip()
+            if done.returncode != 0:
+                clean = done.returncode == 1 and "internal" not in message and message
+                return ("refused", message) if clean else ("failed", f"{done.returncode} {message}")
+            results = read_tensors(made)
+            for port, want in zip(graph.output, outputs, strict=True):
+                if wrong := difference(results[port.name], as_array(want), case):
+                    return "failed", f"'{port.name}' {wrong}"
+    return "passed", ""
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tgcc")
+    parser.add_argument("--reference", action="store_true", help="use the interpreter")
+    parser.add_argument("--only", default="*", metavar="PATTERN", help="as in 'conv*'")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    args = parser.parse_args()
+    command = [args.tgcc, "run"] + (["--reference"] if args.reference else [])
+    listed = [w for line in REFUSALS.read_text().splitlines() for w in line.split("#")[0].split()]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        cases = {case.name.removeprefix("test_"): case for case in collect_testcases()}
+    names = sorted(fnmatch.filter(cases, args.only))
+
+    counts = {"passed": 0, "refused": 0, "failed": 0}
+    with ThreadPoolExecutor(args.jobs) as pool:
+        results = pool.map(lambda name: run_case(cases[name], command), names)
+        for name, (outcome, detail) in zip(names, results, strict=True):
+            expected = any(fnmatch.fnmatch(name, pattern) for pattern in listed)
+            as_listed = outcome == ("refused" if expected else "passed")
+            counts[outcome if as_listed else "failed"] += 1
+            if not as_listed:
+                print(f"{name}: {outcome}: {detail or f'take it out of {REFUSALS.name}'}")
+    print(f"onnx {onnx.__version__}:", ", ".join(f"{n} {word}" for word, n in counts.items()))
+    return 1 if counts["failed"] or not names else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
