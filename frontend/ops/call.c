@@ -185,15 +185,20 @@ static void run_row(op_call *c, const op_row *row)
     }
 }
 
+static bool run_to_end(op_call *c)
+{
+    if (setjmp(*c->abandon) != 0)
+        return false;
+    run_row(c, c->node->signature->row);
+    return true;
+}
+
 bool op_expand(op_call *c)
 {
     jmp_buf abandon;
     int earlier_errors = c->cx->errors.count;
     c->abandon = &abandon;
-    if (setjmp(abandon) == 0)
-        run_row(c, c->node->signature->row);
-    else
-        earlier_errors = -1;
+    bool ended = run_to_end(c);
     c->abandon = NULL;
-    return c->cx->errors.count == earlier_errors;
+    return ended && c->cx->errors.count == earlier_errors;
 }
