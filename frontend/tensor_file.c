@@ -202,11 +202,21 @@ static bool write_folder(file_set *files, const char *folder, const tensor_list 
     return ok;
 }
 
+bool tensor_file_has_format(const char *path)
+{
+    return path_is(path, ".safetensors") || path_is(path, ".json") || path_is(path, ".npy");
+}
+
 bool tensor_file_write(file_set *files, const char *path, const tensor_list *tensors)
 {
     if (path_is(path, ".json"))
         return write_json(files, path, tensors);
     if (path_is(path, ".safetensors"))
         return safetensors_write(files, path, tensors);
-    return write_folder(files, path, tensors);
+    if (!path_is(path, ".npy"))
+        return write_folder(files, path, tensors);
+    if (tensors->count == 1)
+        return npy_write(files, path, &tensors->at[0].tensor);
+    return ir_fail(files->cx, &(ir_origin){.file = path},
+                   "a .npy file holds one tensor, not %d; name a folder instead", tensors->count);
 }

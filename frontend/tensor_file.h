@@ -24,7 +24,9 @@ bool tensor_file_read_inputs(file_set *files, const char *path, const model *m,
                              tensor_list *tensors);
 bool tensor_file_read_input(file_set *files, const char *path, const model *m, const char *name,
                             tensor_list *tensors);
-/* A .safetensors or .json file; any other path is a folder, which gets one .npy file each. */
+/* Whether it ends in .safetensors, .json or .npy. */
+bool tensor_file_has_format(const char *path);
+/* A .npy file takes one tensor. A path with no format is a folder, which gets a .npy file each. */
 bool tensor_file_write(file_set *files, const char *path, const tensor_list *tensors);
 
 /* NULL if there is none of that name. */

@@ -1,0 +1,55 @@
+/* tgcc check: lowers the model, which finds every problem, and prints what a caller would pass. */
+#include "frontend/cli/cli.h"
+
+#include <inttypes.h>
+
+static void print_line(cli *c, const char *role, const char *name, const char *text)
+{
+    printf("%-7s %s: %s\n", role, cli_printable(c, name), cli_printable(c, text));
+}
+
+static void print_ports(cli *c, const char *role, int count, const ir_port *ports)
+{
+    for (int i = 0; i < count; i++)
+        print_line(c, role, ports[i].name, ir_type_text(&c->cx, &ports[i].value->type));
+}
+
+static const char *declared_type(arena *a, const model_port *port)
+{
+    const char *extents = port->has_shape ? "" : "...";
+    for (int axis = 0; axis < port->rank; axis++) {
+        const char *extent = model_extent_symbol(a, port, axis);
+        if (!extent)
+            extent = arena_printf(a, "%" PRId64, port->shape[axis].size);
+        extents = arena_printf(a, "%s%s%s", extents, axis ? ", " : "", extent);
+    }
+    return arena_printf(a, "%s[%s]", port->has_dtype ? ir_dtypes[port->dtype].name : "?", extents);
+}
+
+/* All that is known of a model that does not lower. */
+static void print_declared(cli *c, const char *role, int count, const model_port *ports)
+{
+    for (int i = 0; i < count; i++)
+        print_line(c, role, ports[i].name, declared_type(&c->cx.arena, &ports[i]));
+}
+
+bool cli_check(cli *c)
+{
+    const ir_graph *g = driver_lower(&c->cx, &c->model, &c->options.lowering);
+    if (!g) {
+        const model_graph *declared = &c->model.graph;
+        print_declared(c, "input", declared->inputs.count, declared->inputs.at);
+        print_declared(c, "output", declared->outputs.count, declared->outputs.at);
+        return false;
+    }
+    print_ports(c, "input", g->inputs.count, g->inputs.at);
+    print_ports(c, "output", g->outputs.count, g->outputs.at);
+    for (int i = 0; i < c->cx.symbols.count; i++) {
+        dim symbol = c->cx.symbols.at[i];
+        print_line(c, "dim", symbol->name,
+                   arena_printf(&c->cx.arena, "%" PRId64 "..%" PRId64, symbol->lo, symbol->hi));
+    }
+    int nodes = c->model.graph.nodes.count;
+    printf("ok: %d node%s at opset %d\n", nodes, nodes == 1 ? "" : "s", c->model.opset);
+    return true;
+}

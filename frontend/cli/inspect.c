@@ -1,0 +1,15 @@
+/* tgcc inspect: the plan for the most capable of the chosen CPUs, or the IR after one pass. */
+#include "frontend/cli/cli.h"
+
+bool cli_inspect(cli *c)
+{
+    const ir_graph *g = driver_lower(&c->cx, &c->model, &c->options.lowering);
+    plan_options options = {.dump_after = c->after, .dump = stdout};
+    const program *p = g ? plan_program(g, c->target, &options) : NULL;
+    if (!p || c->after)
+        return p != NULL;
+    plan_print(stdout, p, &p->plans[0]);
+    for (int i = 1; i < c->target->n_cpus; i++)
+        printf("The object has another plan: see it with --cpu %s\n", c->target->cpus[i].name);
+    return true;
+}

@@ -1,0 +1,221 @@
+/* Takes a model from its file, through lowering and planning, to the files of a product. */
+#include "frontend/driver.h"
+
+#include "frontend/model_file.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static const struct product_row {
+    const char *extension;
+    codegen_product product;
+} products[] = {
+    {".o", CODEGEN_OBJECT},   {".obj", CODEGEN_OBJECT}, {".so", CODEGEN_SHARED_LIBRARY},
+    {".s", CODEGEN_ASSEMBLY}, {".ll", CODEGEN_LLVM_IR},
+};
+
+static const struct product_row *product_of(const char *path)
+{
+    for (int i = 0; i < COUNT_OF(products); i++)
+        if (path_is(path, products[i].extension))
+            return &products[i];
+    return NULL;
+}
+
+static const model_dim_range *find_range(const model_options *options, const char *name)
+{
+    for (int i = 0; i < options->dims.count; i++)
+        if (strcmp(options->dims.at[i].name, name) == 0)
+            return &options->dims.at[i];
+    return NULL;
+}
+
+static const model_binding *find_binding(int count, const model_binding *bindings, const char *name)
+{
+    for (int i = 0; i < count; i++)
+        if (strcmp(bindings[i].name, name) == 0)
+            return &bindings[i];
+    return NULL;
+}
+
+static bool check_ranges(ir_context *cx, const model_options *options)
+{
+    for (int i = 0; i < options->dims.count; i++) {
+        const model_dim_range *range = &options->dims.at[i];
+        if (find_range(options, range->name) != range)
+            return ir_fail(cx, NULL, "dimension '%s' is given twice; keep one", range->name);
+        if (range->lo < 0 || range->lo > range->hi || range->hi > DIM_SYMBOL_LIMIT)
+            return ir_fail(cx, NULL, "dimension '%s' must lie within 0..%d, the lower bound first",
+                           range->name, DIM_SYMBOL_LIMIT);
+    }
+    return true;
+}
+
+const ir_target *driver_target(ir_context *cx, const driver_options *options, bool in_process)
+{
+    if (options->name && strcmp(options->name, codegen_name(cx, options->name)) != 0) {
+        ir_fail(cx, NULL, "the name '%s' cannot start a model's C symbols; try '%s'", options->name,
+                codegen_name(cx, options->name));
+        return NULL;
+    }
+    if (!check_ranges(cx, &options->lowering))
+        return NULL;
+    const ir_target *target = codegen_target(cx, options->triple, options->cpus, NULL);
+    if (!target)
+        return NULL;
+    if (in_process && !codegen_runs_here(target)) {
+        ir_fail(cx, NULL, "code for %s cannot run on this machine; leave the target out",
+                target->triple);
+        return NULL;
+    }
+    const char *cpus = in_process && !options->cpus ? "native" : options->cpus;
+    return codegen_target(cx, options->triple, cpus, options->features);
+}
+
+bool driver_check_output(ir_context *cx, const driver_options *options, const char *path)
+{
+    ir_origin origin = {.file = path};
+    if (!path_is(path, ".json"))
+        return product_of(path) ||
+               ir_fail(cx, &origin,
+                       "the output's name must end in .o, .obj, .so, .s, .ll or .json");
+    if (options->name || options->triple || options->cpus || options->features)
+        return ir_fail(cx, &origin,
+                       "a JSON model has no name, target, CPU or features; give those when it is "
+                       "compiled");
+    for (int i = 0; i < options->lowering.dims.count; i++)
+        if (options->lowering.dims.at[i].lo != options->lowering.dims.at[i].hi)
+            return ir_fail(cx, &origin,
+                           "a JSON model cannot hold the bounds of '%s'; give them when it is "
+                           "compiled",
+                           options->lowering.dims.at[i].name);
+    return true;
+}
+
+bool driver_load(file_set *files, const char *path, model *m)
+{
+    path = arena_strdup(&files->cx->arena, path);
+    if (path_is(path, ".json"))
+        return json_read_model(files, path, m);
+    if (path_is(path, ".onnx"))
+        return onnx_read_model(files, path, m);
+    span bytes;
+    if (!file_map(files, path, &bytes))
+        return false;
+    const char *kind = file_mistaken_kind(bytes);
+    if (path_is(path, ".safetensors"))
+        kind = "a .safetensors file holds weights but no graph; give a .json or .onnx model";
+    return ir_fail(files->cx, &(ir_origin){.file = path}, "%s",
+                   kind ? kind : "a model's name must end in .json or .onnx");
+}
+
+static bool has_input(const model_graph *g, const char *name)
+{
+    for (int i = 0; i < g->inputs.count; i++)
+        if (strcmp(g->inputs.at[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+/* A copy of m without the constants that stand in for inputs which now have values. */
+static model *without_defaults(arena *a, const model *m, const model_options *o)
+{
+    model *copy = arena_copy(a, m, sizeof *m);
+    copy->graph.constants.count = 0;
+    for (int i = 0; i < m->graph.constants.count; i++) {
+        const char *name = m->graph.constants.at[i].name;
+        bool given = find_binding(o->constants.count, o->constants.at, name) ||
+                     find_binding(o->available.count, o->available.at, name);
+        if (!given || !has_input(&m->graph, name))
+            PUSH(a, copy->graph.constants, m->graph.constants.at[i]);
+    }
+    return copy;
+}
+
+const ir_graph *driver_lower(ir_context *cx, const model *m, const model_options *options)
+{
+    return model_lower(cx, without_defaults(&cx->arena, m, options), options);
+}
+
+const program *driver_plan(ir_context *cx, const model *m, const model_options *options,
+                           const ir_target *target)
+{
+    const ir_graph *g = driver_lower(cx, m, options);
+    return g ? plan_program(g, target, &(plan_options){0}) : NULL;
+}
+
+/* The size of each symbol that the options fix, as an int64_t. Lowering has checked them. */
+static map fixed_sizes(arena *a, const model_graph *g, const model_options *o)
+{
+    map sizes = {0};
+    for (int i = 0; i < o->dims.count; i++)
+        *map_slot(a, &sizes, o->dims.at[i].name, strlen(o->dims.at[i].name)) = &o->dims.at[i].lo;
+    for (const model_port *input = g->inputs.at; input < g->inputs.at + g->inputs.count; input++) {
+        const model_binding *bound = find_binding(o->constants.count, o->constants.at, input->name);
+        for (int axis = 0; bound && axis < input->rank; axis++) {
+            const char *symbol = model_extent_symbol(a, input, axis);
+            if (symbol)
+                *map_slot(a, &sizes, symbol, strlen(symbol)) = (void *)&bound->tensor.shape[axis];
+        }
+    }
+    return sizes;
+}
+
+static model_port with_sizes(arena *a, model_port port, const map *sizes)
+{
+    for (int axis = 0; axis < port.rank; axis++) {
+        const char *symbol = model_extent_symbol(a, &port, axis);
+        const int64_t *size = symbol ? map_get(sizes, symbol, strlen(symbol)) : NULL;
+        if (size)
+            port.shape[axis] = (model_extent){.size = *size};
+    }
+    return port;
+}
+
+/* A copy of m that means without options what m means with them. */
+static const model *specialize(arena *a, const model *m, const model_options *o)
+{
+    model *copy = without_defaults(a, m, o);
+    model_graph *g = &copy->graph;
+    map sizes = fixed_sizes(a, g, o);
+    g->inputs.count = g->outputs.count = 0;
+    for (int i = 0; i < m->graph.inputs.count; i++) {
+        const model_port *input = &m->graph.inputs.at[i];
+        const model_binding *bound = find_binding(o->constants.count, o->constants.at, input->name);
+        if (bound)
+            PUSH(a, g->constants, (model_constant){bound->name, bound->tensor, input->origin});
+        else
+            PUSH(a, g->inputs, with_sizes(a, *input, &sizes));
+    }
+    for (int i = 0; i < m->graph.outputs.count; i++)
+        PUSH(a, g->outputs, with_sizes(a, m->graph.outputs.at[i], &sizes));
+    return copy;
+}
+
+static bool write_product(file_set *files, const program *p, const char *name,
+                          codegen_product product, const char *path)
+{
+    codegen_bytes bytes;
+    FILE *out = codegen_emit(p, name, product, &bytes) ? file_create(files, path) : NULL;
+    if (out)
+        file_write(out, bytes.data, bytes.size);
+    return out != NULL;
+}
+
+bool driver_write(file_set *files, const model *m, const driver_options *options,
+                  const ir_target *target, const char *path)
+{
+    ir_context *cx = files->cx;
+    arena *a = &cx->arena;
+    if (path_is(path, ".json"))
+        return driver_lower(cx, m, &options->lowering) &&
+               json_write_model(files, path, specialize(a, m, &options->lowering)) &&
+               file_commit(files);
+    const char *name = options->name;
+    if (!name)
+        name = codegen_name(cx, path_with_extension(a, path_name(path), ""));
+    const program *p = driver_plan(cx, m, &options->lowering, target);
+    return p && write_product(files, p, name, product_of(path)->product, path) &&
+           write_product(files, p, name, CODEGEN_HEADER, path_with_extension(a, path, ".h")) &&
+           file_commit(files);
+}

@@ -1,0 +1,81 @@
+/* Loads, checks, saves and compiles models. Valid C99 and C++. Link with -ltgcc.
+ *
+ *     tg_model *model;
+ *     char *error;
+ *     if (tg_model_load("net.onnx", &model, &error) != TG_OK ||
+ *         tg_compile(model, NULL, "net.o", &error) != TG_OK)
+ *         puts(error);
+ *     free(error);
+ *     tg_model_destroy(model);
+ *
+ * A bad model, file or option gives TG_ERROR_ARGUMENT. `error` may be NULL. Otherwise *error gets
+ * every problem found, one to a line, for the caller to free(); it gets NULL on success, and if
+ * there is no memory for the text. Nothing changes a model, so threads may share one. */
+#ifndef TGCC_COMPILE_H
+#define TGCC_COMPILE_H
+
+#include <tgcc/builder.h>
+#include <tgcc/runtime.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Bounds a symbolic dimension, inclusively; min == max fixes it. */
+typedef struct tg_dim_range {
+    const char *name;
+    int64_t min, max;
+} tg_dim_range;
+
+/* The value of an input, bound at compile time. `data` is dense and row-major. */
+typedef struct tg_binding {
+    const char *name;
+    tg_dtype dtype;
+    int rank;
+    const int64_t *shape;
+    const void *data;
+} tg_binding;
+
+/* Zero gives each field its default, and NULL options give them all. Nothing here needs to outlive
+ * the call that takes it. */
+typedef struct tg_compile_options {
+    const char *name;     /* the prefix of every symbol; by default the output's stem */
+    const char *target;   /* a triple; by default this machine's */
+    const char *cpus;     /* "A,B" or "native"; by default the triple's portable set */
+    const char *features; /* "+a,-b" */
+    int n_dims;
+    const tg_dim_range *dims;
+    int n_constants;
+    const tg_binding *constants;
+} tg_compile_options;
+
+/* From a .json or .onnx file. Weights stay mapped, so their files must not be rewritten in place
+ * before tg_model_destroy. On failure *loaded is NULL. */
+tg_status tg_model_load(const char *path, tg_model **loaded, char **error);
+/* Finds what tg_compile would refuse in the operators, types, shapes and options. */
+tg_status tg_model_check(const tg_model *m, const tg_compile_options *options, char **error);
+/* To a .json file, with large constants in a .safetensors file of the same stem. */
+tg_status tg_model_save(const tg_model *m, const char *path, char **error);
+
+/* The extension picks the product: .o, .obj, .so, .s or .ll, each with a .h of the same stem; or
+ * .json. The files appear whole and together, or not at all. */
+tg_status tg_compile(const tg_model *m, const tg_compile_options *options, const char *path,
+                     char **error);
+
+/* A model compiled into this process. */
+typedef struct tg_jit tg_jit;
+
+/* `cpus` is "native" by default, and `name` must be NULL. The result does not depend on `m`
+ * any longer. On failure *jit is NULL. */
+tg_status tg_jit_create(const tg_model *m, const tg_compile_options *options, tg_jit **jit,
+                        char **error);
+/* For tg_context_create; its `run` calls the model. It lasts as long as `jit`. */
+const tg_model_info *tg_jit_info(const tg_jit *jit);
+/* Destroy its contexts first. NULL is ignored. */
+void tg_jit_destroy(tg_jit *jit);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
