@@ -4,10 +4,6 @@
 
 #include <string.h>
 
-/* A simplification emits nodes, which are simplified in turn. This keeps a long chain of views from
- * costing stack, or more than constant time per node. */
-enum { MAX_DEPTH = 12 };
-
 static const ir_origin nowhere;
 
 /* Extents past the rank are 1, so that reading one is harmless. */
@@ -259,7 +255,7 @@ static ir_value emit_in_f32(ir_builder *b, const ir_node *draft)
 
 static ir_value simplify(ir_builder *b, const ir_node *draft)
 {
-    if (b->depth == MAX_DEPTH)
+    if (b->depth == IR_SIMPLIFY_DEPTH)
         return NULL;
     b->depth++;
     ir_value simpler = ir_simplify(b, draft);

@@ -8,6 +8,10 @@
 
 #include "ir/builder.h"
 
+/* A simplification emits nodes, which are simplified in turn. This keeps a long chain of views from
+ * costing stack, or more than constant time per node. */
+enum { IR_SIMPLIFY_DEPTH = 12 };
+
 /* What can be computed of a value before the graph runs. */
 typedef struct ir_knowledge {
     bool constant;           /* it depends on no input and no symbol */

@@ -6,7 +6,7 @@
 #include "ir/rules.h"
 
 /* Operands past these are left to run time, so that no result is more than a dim can hold. */
-enum { MAX_TERMS = 8, MAX_DEGREE = DIM_MAX_DEGREE / 2, MAX_NESTING = 12 };
+enum { MAX_TERMS = 8, MAX_DEGREE = DIM_MAX_DEGREE / 2, MAX_ATOMS = 32 };
 #define MAX_COEFFICIENT (INT64_C(1) << 29)
 #define MAX_CONSTANT (INT64_C(1) << 33)
 
@@ -35,7 +35,7 @@ static bool is_plain(dim d, int *budget)
 
 static bool is_tame(dim d)
 {
-    int budget = MAX_NESTING;
+    int budget = MAX_ATOMS;
     return d && is_plain(d, &budget);
 }
 
@@ -107,7 +107,7 @@ static dim wrapped(ir_builder *b, dim x, ir_dtype dtype)
 /* One element of an elementwise op that gives `dtype`, before wrapping. */
 static dim arithmetic(ir_builder *b, ir_op op, ir_dtype dtype, const dim *operands)
 {
-    dim x = operands[0], y = operands[1], part;
+    dim x = operands[0], y = operands[1], zero = dim_const(b->cx, 0), part;
     bool logic = dtype == IR_BOOL;
     switch (op) {
     case IR_ADD: return dim_add(x, y);
@@ -116,7 +116,7 @@ static dim arithmetic(ir_builder *b, ir_op op, ir_dtype dtype, const dim *operan
     case IR_DIV: return quotient(b, x, y);
     case IR_REM: return (part = product(quotient(b, x, y), y)) ? dim_sub(x, part) : NULL;
     case IR_NEG: return negated(x);
-    case IR_ABS: return dim_max(x, negated(x));
+    case IR_ABS: return dim_add(dim_max(x, zero), dim_max(negated(x), zero)); /* visibly >= 0 */
     case IR_AND: return logic ? dim_min(x, y) : NULL;
     case IR_OR: return logic ? dim_max(x, y) : NULL;
     case IR_XOR: return logic ? differs(b, x, y) : NULL;
@@ -124,7 +124,7 @@ static dim arithmetic(ir_builder *b, ir_op op, ir_dtype dtype, const dim *operan
     case IR_EQ: return logical_not(differs(b, x, y));
     case IR_LT: return less(b, x, y);
     case IR_LE: return logical_not(less(b, y, x));
-    case IR_CONVERT: return logic ? differs(b, x, dim_const(b->cx, 0)) : x;
+    case IR_CONVERT: return logic ? differs(b, x, zero) : x;
     case IR_SELECT:
         return (part = product(x, dim_sub(y, operands[2]))) ? dim_add(operands[2], part) : NULL;
     default: return NULL;
