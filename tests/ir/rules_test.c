@@ -1,0 +1,90 @@
+/* Inferred types, guards, and the words of each refusal. */
+#include "tests/ir/sketch.h"
+
+// clang-format off
+SKETCH_TEST(types_are_inferred, sketch_type,
+    {"f32[n,1,3] f32[2,1] add", "f32[n, 2, 3]"},
+    {"f32[0,3] f32[3] lt", "bool[0, 3]"},
+    {"bool[2,1] i8[] i8[3] select", "i8[2, 3]"},
+    {"f16[2] dup mul", "f16[2]"},
+    {"bf16[2] dup eq", "bool[2]"},
+    {"f32[n,6] reshape[2,n,3]", "f32[2, n, 3]"},
+    {"f32[n,2,3] transpose[2,0,1]", "f32[3, n, 2]"},
+    {"f32[5] slice[0,4,-2,3]", "f32[3]"},
+    {"f32[n] f32[1] pad[1,2]", "f32[n + 3]"},
+    {"f32[2,n] f32[2,3] concat[1,2]", "f32[2, n + 3]"},
+    {"f32[9,4] u8[n,2] gather", "f32[n, 2, 4]"},
+    {"f32[9,4] f32[] i32[n] scatter:add", "f32[9, 4]"},
+    {"f32[n,2,3] reduce:max[0,2]", "f32[1, 2, 1]"},
+    {"f32[n,1,2,3] f32[5,3,4] dot", "f32[n, 5, 2, 4]"},
+    {"f32[n,4,9] f32[6,2,3] conv[2]", "f32[n, 6, 7]"},
+    {"f32[n,8] window:max[3,2]", "f32[n, 3]"},
+    {"f32[2] window:max[3,1]", "f32[0]"},
+    {"iota[n,2]", "i64[n, 2]"})
+
+SKETCH_TEST(what_is_not_proved_is_guarded, sketch_type,
+    {"f32[n] f32[m] add", "f32[n] if -n + m, n - m"},
+    {"f32[n] f32[m] add $1 $0 mul sub", "f32[n] if -n + m, n - m"},
+    {"f32[n] f32[3] add", "f32[3] if -n + 3, n - 3"},
+    {"f32[2,n] f32[3,4] dot", "f32[2, 4] if -n + 3, n - 3"},
+    {"f32[n,2] f32[3,2] concat[1,2]", "f32[3, 4] if -n + 3, n - 3"},
+    {"f32[n] reshape[2,3]", "f32[2, 3] if -n + 6, n - 6"},
+    {"f32[n] i64[2] gather", "f32[2] if n - 1"},
+    {"f32[n] i64[m] gather", "f32[m] if n - min(1, m)"},
+    {"f32[n] i64[0] gather", "f32[0]"},
+    {"f32[n] f32[] i64[2] scatter", "f32[n] if n - 1"},
+    {"f32[n] i64{4} gather $0 i64{2} gather add", "f32[] if n - 1, n - 5"},
+    {"f32[n] window:add[3,1]", "f32[n - 2] if n - 2"},
+    {"f32[1,1,n] f32[1,1,5] conv[1]", "f32[1, 1, n - 4] if n - 4"},
+    {"f32[1,1,n] f32{0} pad[1,1] f32[1,1,3] conv[1]", "f32[1, 1, n]"})
+
+SKETCH_TEST(mistakes_are_put_into_words, sketch_type,
+    {"f32[2] f32[3] add exp neg", "shapes [2] and [3] do not broadcast: 2 and 3 must be equal"},
+    {"f16[2] f32[2] add", "the operands are f16 and f32, but must have one dtype; cast one"},
+    {"i32[2] exp", "exp is not defined on i32; cast the operand first"},
+    {"f16[2] not", "not is not defined on f16; cast the operand first"},
+    {"i8[] f32[] dup select", "the condition is i8, but must be bool"},
+    {"f32[] bitcast:i64", "the bits of f32 cannot be read as i64"},
+    {"u8[] bitcast:bool", "the bits of u8 cannot be read as bool"},
+    {"f32[2,3] reshape[7]", "shape [2, 3] has 6 elements, but the new shape [7] has 7"},
+    {"f32[2,3] reshape[-2,-3]", "axis 0 of shape [-2, -3] has a negative extent"},
+    {"f32[2,3] transpose[0,0]", "the permutation names axis 0 twice"},
+    {"f32[2,3] transpose[0,2]", "shape [2, 3] has no axis 2"},
+    {"f32[2] broadcast[3]", "shape [2] does not broadcast to [3]"},
+    {"f32[1,2] broadcast[2]", "shapes [1, 2] and [2] must have the same rank"},
+    {"f32[4] slice[0,2,1,3]", "indices 2 to 4 lie outside axis 0 of shape [4]"},
+    {"f32[4] slice[0,0,0,1]", "the step on axis 0 is 0"},
+    {"f32[4] f32[] pad[-1,1]", "axis 0 is padded by a negative amount"},
+    {"f32[4] f32[2] pad[1,1]", "the fill has shape [2], but must be a scalar"},
+    {"f32[2,3] f32[3,3] concat[1,2]", "shapes [2, 3] and [3, 3] may differ only on axis 1"},
+    {"f32[2] f32[2,3] concat[0,2]", "shapes [2] and [2, 3] must have the same rank"},
+    {"concat[0,0]", "concat has too few operands"},
+    {"f32[] i64[] gather", "shape [] cannot be indexed on 1 axes"},
+    {"f32[3] f32[2] gather", "the indices are f32[2], but must be integers of shape [2]"},
+    {"f32[0] i64[2] gather", "an index reads axis 0 of shape [0], which is empty"},
+    {"f32[3] f32[4] i64[2] scatter", "shape [4] does not broadcast to [2]"},
+    {"f32[3] reduce:add[1]", "shape [3] has no axis 1"},
+    {"f32[3] reduce:sub[0]", "reduce combines by add, mul, max or min"},
+    {"bool[3] scan:add[0]", "add is not defined on bool; cast the operand first"},
+    {"f32[2,3] f32[4,5] dot", "shapes [2, 3] and [4, 5] cannot be multiplied as matrices"},
+    {"f32[3] f32[3] dot", "shapes [3] and [3] cannot be multiplied as matrices"},
+    {"f32[1,3,9] f32[4,2,3] conv[2]", "an input [1, 3, 9] does not fit weights [4, 2, 3] in 2 groups"},
+    {"f32[1,4,9] f32[3,2,3] conv[2]", "3 filters do not divide into 2 groups"},
+    {"f32[1,4,9] f32[3,2,3] conv[0]", "the number of groups must be 1 to 2147483647"},
+    {"f32[1,1,9] f32[1,1,n] conv[1]", "the kernel of weights [1, 1, n] must have a fixed size; fix its dimensions"},
+    {"f32[2] window:max[4,1]", "a window that spans 4 does not fit axis 0 of shape [2]; pad it"},
+    {"f32[2] window:max[1,0]", "the window's size, stride and dilation on axis 0 must be 1 to 2147483647"},
+    {"f32[1,1,1,1,1,1,1,1,1,1,1,1,1]", "a tensor of rank 13 is past the limit of 12 axes"},
+    {"f32[1,1,1,1,1,1,1,2] i64[1,1,1,1,1,2] gather", "a tensor of rank 13 is past the limit of 12 axes"},
+    {"f32[] broadcast[4000000000,4000000000]", "a tensor f32[4000000000, 4000000000] is past the limit of 1024 GiB"})
+// clang-format on
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(types_are_inferred),
+        cmocka_unit_test(what_is_not_proved_is_guarded),
+        cmocka_unit_test(mistakes_are_put_into_words),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
