@@ -114,9 +114,9 @@ static ir_value gelu(op_call *c)
     if (OP_CHOICE(c, "approximate", "none", "tanh") == 0)
         return mul(c, scaled(c, x, 0.5),
                    with(c, IR_ADD, unary(c, IR_ERF, scaled(c, x, M_SQRT1_2)), 1));
+    /* (1 + tanh u) / 2 is logistic(2u), which does not cancel. */
     ir_value cubic = add(c, x, scaled(c, op_power(c, x, 3), 0.044715));
-    ir_value step = unary(c, IR_TANH, scaled(c, cubic, M_2_SQRTPI * M_SQRT1_2));
-    return mul(c, scaled(c, x, 0.5), with(c, IR_ADD, step, 1));
+    return mul(c, x, unary(c, IR_LOGISTIC, scaled(c, cubic, M_2_SQRTPI * M_SQRT2)));
 }
 
 static ir_value swiglu(op_call *c)

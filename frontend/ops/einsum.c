@@ -63,7 +63,7 @@ static term parse_term(op_call *c, const char **text, int hidden)
 static term parse_operand(op_call *c, const char **text, ir_value x, int *most_hidden)
 {
     const char *again = *text;
-    int hidden = MAX(rank(x) - parse_term(c, &again, 0).rank, 0);
+    int named = parse_term(c, &again, 0).rank, hidden = MAX(rank(x) - named, 0);
     term t = parse_term(c, text, hidden);
     op_require(c, t.rank == rank(x), "the equation gives %d axes to an operand of rank %d", t.rank,
                rank(x));

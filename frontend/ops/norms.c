@@ -8,10 +8,14 @@ ir_value op_softmax(op_call *c, ir_value x, unsigned axes)
     return divide(c, e, reduce(c, IR_ADD, e, axes));
 }
 
+/* The 1 that each maximum adds is summed apart, or it would swallow a small loss. */
 ir_value op_log_softmax(op_call *c, ir_value x, unsigned axes)
 {
     x = sub(c, x, reduce(c, IR_MAX, x, axes));
-    return sub(c, x, unary(c, IR_LOG, reduce(c, IR_ADD, unary(c, IR_EXP, x), axes)));
+    ir_value ones = convert(c, with(c, IR_EQ, x, 0), dtype(x));
+    ir_value rest = reduce(c, IR_ADD, sub(c, unary(c, IR_EXP, x), ones), axes);
+    ir_value ties = with(c, IR_SUB, reduce(c, IR_ADD, ones, axes), 1);
+    return sub(c, x, unary(c, IR_LOG1P, add(c, rest, ties)));
 }
 
 static int softmax_axis(op_call *c)

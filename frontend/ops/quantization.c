@@ -64,8 +64,8 @@ static ir_value dynamic_quantize(op_call *c)
     unsigned all = axes_from(x, 0);
     ir_value lo = with(c, IR_MIN, op_squeeze(c, reduce(c, IR_MIN, x, all), all), 0);
     ir_value hi = with(c, IR_MAX, op_squeeze(c, reduce(c, IR_MAX, x, all), all), 0);
-    ir_value range = where(c, equal(c, lo, hi), like(c, x, 1), sub(c, hi, lo));
-    ir_value scale = c->out[1] = with(c, IR_DIV, range, UINT8_MAX);
+    ir_value step = with(c, IR_DIV, sub(c, hi, lo), UINT8_MAX);
+    ir_value scale = c->out[1] = where(c, equal(c, lo, hi), like(c, x, 1), step);
     c->out[2] = round_to(c, divide(c, unary(c, IR_NEG, lo), scale), NULL, IR_U8);
     return round_to(c, divide(c, x, scale), c->out[2], IR_U8);
 }

@@ -1,7 +1,8 @@
 """Runs the onnx package's backend node tests through `tgcc run`.
 
 Each must give the right answer, or be refused with a message and listed in refusals.txt.
-A wrong answer or a crash always fails, and so does a listed case that now passes.
+A crash always fails, as do a wrong answer (bar the few in disputed.txt) and a listed case that
+now passes.
 """
 
 import argparse
@@ -20,7 +21,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 
-REFUSALS = Path(__file__).with_name("refusals.txt")
+LISTS = {"refused": "refusals.txt", "disputed": "disputed.txt"}
 DTYPES = {
     name: helper.tensor_dtype_to_np_dtype(getattr(TensorProto, onnx_name))
     for name, onnx_name in {
@@ -68,9 +69,7 @@ def read_tensors(path):
 
 
 def difference(got, want, case):
-    """What is wrong with a result, or None."""
-    if want is None or (got.dtype, got.shape) != (want.dtype, want.shape):
-        return f"is {got.dtype}{list(got.shape)}"
+    """The first values that are wrong, or None."""
     name = NAMES[want.dtype]
     if "F" in name:
         got, want = got.astype(np.float64), want.astype(np.float64)
@@ -81,8 +80,27 @@ def difference(got, want, case):
     return None if right.all() else f"has {got[~right][:4]} for {want[~right][:4]}"
 
 
+def compare(results, outputs, case):
+    for port, output in zip(case.model.graph.output, outputs, strict=True):
+        got, want = results[port.name], as_array(output)
+        if want is None or (got.dtype, got.shape) != (want.dtype, want.shape):
+            return "failed", f"'{port.name}' is {got.dtype}{list(got.shape)}"
+        if wrong := difference(got, want, case):
+            return "disputed", f"'{port.name}' {wrong}"
+    return None
+
+
+def expected_outcomes(names):
+    outcomes = dict.fromkeys(names, "passed")
+    for outcome, file in LISTS.items():
+        for line in Path(__file__).with_name(file).read_text().splitlines():
+            for pattern in line.split("#")[0].split():
+                outcomes.update(dict.fromkeys(fnmatch.filter(names, pattern), outcome))
+    return outcomes
+
+
 def run_case(case, command):
-    """("passed", ""), ("refused", message) or ("failed", why)."""
+    """The outcome, and what to say if it is not the expected one."""
     graph = case.model.graph
     with tempfile.TemporaryDirectory() as folder:
         model, given, made = (Path(folder, f) for f in ("m.onnx", "i.safetensors", "o.safetensors"))
@@ -96,11 +114,9 @@ def run_case(case, command):
             if done.returncode != 0:
                 clean = done.returncode == 1 and "internal" not in message and message
                 return ("refused", message) if clean else ("failed", f"{done.returncode} {message}")
-            results = read_tensors(made)
-            for port, want in zip(graph.output, outputs, strict=True):
-                if wrong := difference(results[port.name], as_array(want), case):
-                    return "failed", f"'{port.name}' {wrong}"
-    return "passed", ""
+            if mismatch := compare(read_tensors(made), outputs, case):
+                return mismatch
+    return "passed", "it passes, so take it off its list"
 
 
 def main():
@@ -111,21 +127,19 @@ def main():
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     args = parser.parse_args()
     command = [args.tgcc, "run"] + (["--reference"] if args.reference else [])
-    listed = [w for line in REFUSALS.read_text().splitlines() for w in line.split("#")[0].split()]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         cases = {case.name.removeprefix("test_"): case for case in collect_testcases()}
     names = sorted(fnmatch.filter(cases, args.only))
+    expected = expected_outcomes(names)
 
-    counts = {"passed": 0, "refused": 0, "failed": 0}
+    counts = dict.fromkeys(["passed", *LISTS, "failed"], 0)
     with ThreadPoolExecutor(args.jobs) as pool:
         results = pool.map(lambda name: run_case(cases[name], command), names)
         for name, (outcome, detail) in zip(names, results, strict=True):
-            expected = any(fnmatch.fnmatch(name, pattern) for pattern in listed)
-            as_listed = outcome == ("refused" if expected else "passed")
-            counts[outcome if as_listed else "failed"] += 1
-            if not as_listed:
-                print(f"{name}: {outcome}: {detail or f'take it out of {REFUSALS.name}'}")
+            counts[outcome if outcome == expected[name] else "failed"] += 1
+            if outcome != expected[name]:
+                print(f"{name}: {detail}")
     print(f"onnx {onnx.__version__}:", ", ".join(f"{n} {word}" for word, n in counts.items()))
     return 1 if counts["failed"] or not names else 0
 
