@@ -56,8 +56,9 @@ static bool verify_node(verifier *v, const ir_node *node)
         v->defined[x->id] = x;
     }
     if (node->op == IR_PARAM &&
-        (v->n_params == g->inputs.count || g->inputs.at[v->n_params++].value != node->results))
+        (v->n_params == g->inputs.count || g->inputs.at[v->n_params].value != node->results))
         return ir_bug(g->cx, node->origin, "a parameter is not the next input");
+    v->n_params += node->op == IR_PARAM;
     return verify_types(g->cx, node);
 }
 

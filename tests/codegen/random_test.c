@@ -190,7 +190,7 @@ static bool passes(uint64_t seed, const ir_cpu *cpu)
     pid_t child = fork();
     if (child == 0)
         _exit(check_in_child(&cx, &r, cpu));
-    int status;
+    int status = -1;
     assert_true(child > 0 && waitpid(child, &status, 0) == child);
     if (WIFSIGNALED(status))
         report(&cx, &r, cpu, 0, strsignal(WTERMSIG(status)));
