@@ -70,7 +70,7 @@ def erf_coefficients() -> tuple[list[float], list[float]]:
     p = [1.1284, -0.4074, 0.1032, 0.0682, -0.0078, 0.0, 0.0022]
     q = [1.0, -0.7447, 0.1388, 0.0217, -0.0098, 0.0009]
     xs = grid(0, 4, GRID // 4)
-    weights = [1] * len(xs)
+    weights = [mp.mpf(1)] * len(xs)
     for turn in range(LAWSON_TURNS):
         errors = [erf_error(p, q, x) for x in xs]
         if turn >= LAWSON_TURNS // 4:
@@ -87,7 +87,7 @@ def erf_coefficients() -> tuple[list[float], list[float]]:
         (rounded([c * s * s for c in p], "f32"), rounded([c * s for c in q], "f32"))
         for s in (1 - mp.mpf(i) / 1024 for i in range(128))
     ]
-    return min(scaled, key=lambda pq: max(abs(erf_error(*pq, x)[0]) for x in xs))
+    return min(scaled, key=lambda pq: max(abs(erf_error(pq[0], pq[1], x)[0]) for x in xs))
 
 
 def of_root(f: Callable[[Real], Real]) -> Callable[[Real], Real]:

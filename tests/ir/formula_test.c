@@ -35,9 +35,9 @@ typedef struct function {
 } function;
 
 static const function functions[] = {
-    {IR_EXP, expl, NULL, -750, 750, 2.5, 1.5},   {IR_EXPM1, expm1l, NULL, -50, 750, 2, 2},
+    {IR_EXP, expl, NULL, -750, 750, 2.5, 1.5}, {IR_EXPM1, expm1l, NULL, -50, 750, 2, 2},
     {IR_LOG, logl, NULL, 0, 16, 1.5, 1.5},     {IR_LOG1P, log1pl, NULL, -1, 16, 1.5, 1.5},
-    {IR_TANH, tanhl, NULL, -25, 25, 3, 3.5}, {IR_LOGISTIC, logisticl, NULL, -750, 100, 3, 3},
+    {IR_TANH, tanhl, NULL, -25, 25, 3, 3.5},   {IR_LOGISTIC, logisticl, NULL, -750, 100, 3, 3},
     {IR_ERF, erfl, NULL, -7, 7, 4, 2},         {IR_SIN, sinl, NULL, -1000, 1000, 2, 3},
     {IR_COS, cosl, NULL, -1000, 1000, 2, 3},   {IR_ATAN, atanl, NULL, -16, 16, 2.5, 2},
     {IR_POW, NULL, power, 0, 16, 0.51, 2},     {IR_REM, NULL, fmodl, -1000, 1000, 0, 0},
