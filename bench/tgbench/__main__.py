@@ -7,12 +7,14 @@ import shlex
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import Any, cast
 
 from . import chart, report
 from .engines import ENGINES
 from .options import parse
+from .process import foreign_cpu_seconds
 from .race import Schedule
 from .results import Results
 from .scores import score
@@ -45,6 +47,7 @@ def prepare(options: argparse.Namespace) -> Bench:
 
 
 def measure(bench: Bench, sections: list[str]) -> Results:
+    started, foreign = time.perf_counter(), foreign_cpu_seconds()
     results: dict[str, Any] = {
         "cpu": cpu_name(),
         "command": shlex.join(["bench/run", *sys.argv[1:]]),
@@ -57,6 +60,7 @@ def measure(bench: Bench, sections: list[str]) -> Results:
             for row in section(bench):
                 print(name, report.progress(row), file=sys.stderr)
                 results[name].append(row)
+    results["foreign_load"] = (foreign_cpu_seconds() - foreign) / (time.perf_counter() - started)
     return cast("Results", results)
 
 

@@ -32,6 +32,12 @@ def cores() -> list[int]:
     return list({Path(topology.format(cpu)).read_text(): cpu for cpu in allowed}.values())
 
 
+def foreign_cpu_seconds() -> float:
+    """A running total of the CPU time of everything but this process and its finished children."""
+    user, nice, system = map(int, Path("/proc/stat").read_text().split()[1:4])
+    return (user + nice + system) / os.sysconf("SC_CLK_TCK") - sum(os.times()[:4])
+
+
 @contextmanager
 def confined(threads: int) -> Iterator[None]:
     """Programs started inside get that many cores. It is how XLA's thread count is set."""

@@ -8,6 +8,8 @@ from .results import Cost, CostRow, LatencyRow, Results, Row
 from .scores import by_threads, limit, means, score
 from .workloads import MINILM_LENGTHS, WORKLOADS
 
+QUIET_LOAD = 0.1  # In cores: more than an idle system's daemons use.
+
 
 def title(row: Row | CostRow) -> str:
     return WORKLOADS[row["workload"]].title
@@ -15,6 +17,8 @@ def title(row: Row | CostRow) -> str:
 
 def machine(results: Results) -> Iterator[str]:
     yield f"`{results['command']}` on {results['cpu']}."
+    if results["foreign_load"] > QUIET_LOAD:
+        yield f"**Unreliable: other programs kept {results['foreign_load']:.1f} cores busy.**"
     rows = (
         [
             threads,

@@ -43,6 +43,7 @@ class CostRow(TypedDict):
 class Results(TypedDict):
     cpu: str
     command: str
+    foreign_load: float  # The cores that other programs kept busy, on average.
     engines: dict[str, str]  # Titles, with versions.
     limits: dict[str, Limits]  # By thread count, with the bandwidth of main memory.
     latency: list[LatencyRow]  # Entrants are engines.
