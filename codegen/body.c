@@ -1,14 +1,21 @@
-/* A plan's steps as one function, and the kernels that it calls. It trusts its arguments, and finds
- * its workspace and scratch ready in the context. */
+/* A plan's steps as functions of (context, dims, tensors) that return a status, and the kernels
+ * that they call. They trust their arguments, and find their workspace and scratch in the context.
+ */
 #include "codegen/kernel.h"
 #include "codegen/unit.h"
+
+/* LLVM's register allocator takes time quadratic in the number of calls in a function. */
+enum { STEPS_PER_FUNCTION = 32 };
 
 typedef struct body {
     unit *u;
     const plan *plan;
     map kernels; /* from a kernel to its function */
     map checked; /* the guards that the entry has already seen hold */
-    ll_value tensors, workspace, scratch, frame, status;
+
+    /* In the function being written. */
+    ll_dim_scope scope;
+    ll_value workspace, frame, status;
 } body;
 
 /* launch(context, kernel, frame, tasks, threads). It keeps the bodies free of branches. */
@@ -55,20 +62,20 @@ static void emit_kernels(body *b)
     }
 }
 
-static ll_value buffer_address(body *b, const plan_buffer *buffer, const ll_dim_scope *scope)
+static ll_value buffer_address(body *b, const plan_buffer *buffer)
 {
     ll *l = b->u->l;
-    ll_value start = buffer->place == PLAN_ARGUMENT
-                         ? ll_load_pointer(l, b->tensors, buffer->argument)
-                     : buffer->place == PLAN_WEIGHTS ? b->u->weights
-                                                     : b->workspace;
-    return buffer->offset ? ll_offset(l, start, IR_U8, ll_dim(l, buffer->offset, scope)) : start;
+    ll_value start = buffer->place == PLAN_WEIGHTS ? b->u->weights : b->workspace;
+    if (buffer->place == PLAN_ARGUMENT)
+        start = ll_load_pointer(l, ll_parameter(l, 2), buffer->argument);
+    return buffer->offset ? ll_offset(l, start, IR_U8, ll_dim(l, buffer->offset, &b->scope))
+                          : start;
 }
 
-static void call_probe(body *b, int64_t step)
+static void call_probe(unit *u, int64_t step)
 {
-    ll *l = b->u->l;
-    if (!b->u->probes)
+    ll *l = u->l;
+    if (!u->probes)
         return;
     ll_value probe = CONTEXT_GET(l, probe, 'p');
     ll_branch branch = ll_if_begin(l, ll_not(l, ll_is_null(l, probe)), LL_EITHER_WAY, 0, NULL);
@@ -85,91 +92,80 @@ static void check_indices(body *b, const plan_step *step)
         if (step->origins.at[i]->node)
             nodes = arena_printf(&l->cx->arena, "%s%s'%s'", nodes, *nodes ? ", " : "in node ",
                                  step->origins.at[i]->node);
-    ll_value fine = ll_binary(l, IR_EQ, IR_I32, ll_get(l, b->status, 0, 'i'), ll_int32(l, TG_OK));
-    fail_call_if(b->u, ll_not(l, fine), TG_ERROR_INDEX, ll_string(l, nodes));
+    ll_value failed = is_failure(l, ll_get(l, b->status, 0, 'i'));
+    fail_call_if(b->u, failed, TG_ERROR_INDEX, ll_string(l, nodes));
 }
 
-static void emit_kernel_step(body *b, const plan_step *step, const ll_dim_scope *scope)
+static void emit_kernel_step(body *b, const plan_step *step)
 {
     ll *l = b->u->l;
-    for (int i = 0; i < step->operands.count; i++) {
-        ll_value address = buffer_address(b, step->operands.at[i].buffer, scope);
-        ll_set(l, b->frame, WORD(FRAME_OPERANDS + i), address);
-    }
+    for (int i = 0; i < step->operands.count; i++)
+        ll_set(l, b->frame, WORD(FRAME_OPERANDS + i),
+               buffer_address(b, step->operands.at[i].buffer));
     ll_value kernel = map_get(&b->kernels, &step->kernel, sizeof step->kernel);
-    ll_value tasks = ll_dim(l, step->tasks, scope);
-    call_probe(b, TGRT_PROBE_START);
+    ll_value tasks = ll_dim(l, step->tasks, &b->scope);
+    call_probe(b->u, TGRT_PROBE_START);
     if (is_direct(step)) {
-        ll_call_function(l, kernel, (ll_value[]){b->frame, ll_int(l, 0), tasks, b->scratch});
+        ll_value arguments[] = {b->frame, ll_int(l, 0), tasks, CONTEXT_GET(l, scratch, 'p')};
+        ll_call_function(l, kernel, arguments);
     } else {
-        ll_value threads = ll_dim(l, step->threads, scope);
+        ll_value threads = ll_dim(l, step->threads, &b->scope);
         ll_value arguments[] = {ll_parameter(l, 0), kernel, b->frame, tasks, threads};
         ll_call_function(l, b->u->launch, arguments);
     }
-    call_probe(b, step->number);
+    call_probe(b->u, step->number);
     if (step->checks_indices)
         check_indices(b, step);
 }
 
-static void emit_guard(body *b, const ir_guard *guard, const ll_dim_scope *scope)
+static void emit_guard(body *b, const ir_guard *guard)
 {
     if (map_get(&b->checked, &guard->nonnegative, sizeof guard->nonnegative))
         return;
-    ll_value fails = guard_fails(b->u, guard, scope);
+    ll_value fails = guard_fails(b->u, guard, &b->scope);
     fail_call_if(b->u, fails, TG_ERROR_DIMENSION, detail_text(b->u, guard->origin, guard->message));
 }
 
-static ll_value load_condition(body *b, const plan_step *step)
+static void call_steps(ll *l, ll_value function)
 {
-    ll *l = b->u->l;
-    ll_dim_scope scope = unit_scope(b->u, ll_parameter(l, 1));
-    return ll_load(l, buffer_address(b, step->operands.at[0].buffer, &scope), IR_BOOL, 1, NULL);
+    ll_value arguments[] = {ll_parameter(l, 0), ll_parameter(l, 1), ll_parameter(l, 2)};
+    ll_value status = ll_call_function(l, function, arguments);
+    ll_leave_if(l, is_failure(l, status), status);
 }
 
-static void emit_block(body *b, plan_block block);
-
-static void emit_branch(body *b, const plan_step *step)
+static void emit_branch(body *b, const plan_step *step, const ll_value sides[2])
 {
     ll *l = b->u->l;
-    ll_value condition = load_condition(b, step);
+    ll_value condition =
+        ll_load(l, buffer_address(b, step->operands.at[0].buffer), IR_BOOL, 1, NULL);
     for (int side = 0; side < 2; side++) {
         ll_value taken = side == 0 ? condition : ll_not(l, condition);
         ll_branch branch = ll_if_begin(l, taken, LL_EITHER_WAY, 0, NULL);
-        emit_block(b, step->blocks[side]);
+        call_steps(l, sides[side]);
         ll_if_end(l, &branch);
     }
 }
 
-static void emit_loop(body *b, const plan_step *step)
+static void emit_loop(body *b, const plan_step *step, ll_value turn)
 {
     ll *l = b->u->l;
+    ll_value condition = buffer_address(b, step->operands.at[0].buffer);
     ll_while loop = ll_while_begin(l);
-    ll_while_test(l, &loop, load_condition(b, step));
-    emit_block(b, step->blocks[0]);
+    ll_while_test(l, &loop, ll_load(l, condition, IR_BOOL, 1, NULL));
+    call_steps(l, turn);
     ll_while_end(l, &loop);
 }
 
-static void emit_block(body *b, plan_block block)
+static ll_value begin_function(body *b)
 {
-    ll_dim_scope scope = unit_scope(b->u, ll_parameter(b->u->l, 1));
-    for (int i = 0; i < block.count; i++) {
-        const plan_step *step = block.at[i];
-        switch (step->kind) {
-        case PLAN_KERNEL: emit_kernel_step(b, step, &scope); break;
-        case PLAN_GUARD: emit_guard(b, &step->guard, &scope); break;
-        case PLAN_BRANCH: emit_branch(b, step); break;
-        case PLAN_LOOP: emit_loop(b, step); break;
-        }
-    }
+    const char *suffix = arena_printf(&b->u->l->cx->arena, ".%s.steps", b->plan->cpu->name);
+    return unit_function(b->u, suffix, "ippp");
 }
 
-/* All steps use one frame, so the stack does not grow with the model. */
-static void make_frame(body *b)
+/* The steps of a function use one frame, so the stack does not grow with the model. */
+static void make_frame(body *b, int operands)
 {
     ll *l = b->u->l;
-    int operands = 0;
-    for (int i = 0; i < b->plan->kernel_steps.count; i++)
-        operands = MAX(operands, b->plan->kernel_steps.at[i]->operands.count);
     b->frame = ll_stack(l, FRAME_OPERANDS + operands);
     b->status = ll_stack(l, 1);
     ll_set(l, b->status, 0, ll_int32(l, TG_OK));
@@ -177,28 +173,70 @@ static void make_frame(body *b)
     ll_set(l, b->frame, WORD(FRAME_SYMBOLS), ll_parameter(l, 1));
 }
 
-static ll_value emit_body(unit *u, const plan *p)
-{
-    ll *l = u->l;
-    arena *a = &l->cx->arena;
-    const ir_graph *g = u->program->graph;
-    body b = {.u = u, .plan = p};
-    for (int i = 0; i < g->guards.count; i++)
-        *map_slot(a, &b.checked, &g->guards.at[i].nonnegative, sizeof(dim)) = &g->guards.at[i];
-    emit_kernels(&b);
+static ll_value emit_block(body *b, plan_block block);
 
-    ll_value function = unit_function(u, arena_printf(a, ".%s", p->cpu->name), "ippp");
-    make_frame(&b);
-    b.tensors = ll_parameter(l, 2);
-    b.workspace = CONTEXT_GET(l, workspace, 'p');
-    b.scratch = CONTEXT_GET(l, scratch, 'p');
-    emit_block(&b, p->body);
+/* The blocks inside its steps are functions of their own, written first. */
+static ll_value emit_short_block(body *b, plan_block block)
+{
+    ll *l = b->u->l;
+    ll_value inner[STEPS_PER_FUNCTION][2] = {0};
+    int operands = 0;
+    for (int i = 0; i < block.count; i++) {
+        const plan_step *step = block.at[i];
+        int blocks = step->kind == PLAN_BRANCH ? 2 : step->kind == PLAN_LOOP;
+        for (int j = 0; j < blocks; j++)
+            inner[i][j] = emit_block(b, step->blocks[j]);
+        operands = MAX(operands, step->operands.count);
+    }
+
+    ll_value function = begin_function(b);
+    make_frame(b, operands);
+    b->scope = unit_scope(b->u, ll_parameter(l, 1));
+    b->workspace = CONTEXT_GET(l, workspace, 'p');
+    for (int i = 0; i < block.count; i++) {
+        const plan_step *step = block.at[i];
+        switch (step->kind) {
+        case PLAN_KERNEL: emit_kernel_step(b, step); break;
+        case PLAN_GUARD: emit_guard(b, &step->guard); break;
+        case PLAN_BRANCH: emit_branch(b, step, inner[i]); break;
+        case PLAN_LOOP: emit_loop(b, step, inner[i][0]); break;
+        }
+    }
+    ll_return(l, ll_int32(l, TG_OK));
+    return function;
+}
+
+static ll_value emit_block(body *b, plan_block block)
+{
+    if (block.count <= STEPS_PER_FUNCTION)
+        return emit_short_block(b, block);
+    ll *l = b->u->l;
+    ll_value parts[STEPS_PER_FUNCTION];
+    int count = 0, length = STEPS_PER_FUNCTION;
+    while ((block.count - 1) / length >= STEPS_PER_FUNCTION)
+        length *= STEPS_PER_FUNCTION;
+    for (int first = 0; first < block.count; first += length)
+        parts[count++] =
+            emit_block(b, (plan_block){block.at + first, MIN(length, block.count - first)});
+
+    ll_value function = begin_function(b);
+    for (int i = 0; i < count; i++)
+        call_steps(l, parts[i]);
     ll_return(l, ll_int32(l, TG_OK));
     return function;
 }
 
 void emit_bodies(unit *u)
 {
-    for (int i = 0; i < u->program->target->n_cpus; i++)
-        u->bodies[i] = emit_body(u, &u->program->plans[i]);
+    const ir_graph *g = u->program->graph;
+    map checked = {0};
+    for (int i = 0; i < g->guards.count; i++) {
+        ir_guard *guard = &g->guards.at[i];
+        *map_slot(&g->cx->arena, &checked, &guard->nonnegative, sizeof(dim)) = guard;
+    }
+    for (int i = 0; i < u->program->target->n_cpus; i++) {
+        body b = {.u = u, .plan = &u->program->plans[i], .checked = checked};
+        emit_kernels(&b);
+        u->bodies[i] = emit_block(&b, b.plan->body);
+    }
 }

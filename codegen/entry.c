@@ -4,11 +4,6 @@
 
 #include <string.h>
 
-static ll_value is_failure(ll *l, ll_value status)
-{
-    return ll_not(l, ll_binary(l, IR_EQ, IR_I32, status, ll_int32(l, TG_OK)));
-}
-
 static ll_value both(ll *l, ll_value x, ll_value y)
 {
     return ll_binary(l, IR_AND, IR_BOOL, x, y);

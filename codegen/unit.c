@@ -49,6 +49,11 @@ ll_value detail_text(unit *u, const ir_origin *origin, const char *message)
     return ll_string(u->l, ir_error_text(u->l->cx, &error));
 }
 
+ll_value is_failure(ll *l, ll_value status)
+{
+    return ll_not(l, ll_binary(l, IR_EQ, IR_I32, status, ll_int32(l, TG_OK)));
+}
+
 void fail_call(unit *u, tg_status status, ll_value detail)
 {
     CONTEXT_SET(u->l, detail, detail);

@@ -45,6 +45,7 @@ ll_dim_scope unit_scope(unit *u, ll_value dims);
 ll_value guard_fails(unit *u, const ir_guard *guard, const ll_dim_scope *scope);
 /* `message` after the node's name. The file's is left out, so that it cannot change the object. */
 ll_value detail_text(unit *u, const ir_origin *origin, const char *message);
+ll_value is_failure(ll *l, ll_value status);
 /* Returns the status from a function whose first parameter is the context, leaving the detail. */
 void fail_call(unit *u, tg_status status, ll_value detail);
 void fail_call_if(unit *u, ll_value condition, tg_status status, ll_value detail);
