@@ -60,6 +60,26 @@ static ir_value range(op_call *c)
     return add(c, mul(c, steps, delta), start);
 }
 
+enum { HANN, HAMMING, BLACKMAN };
+
+/* a - b cos(t) + c cos(2t), over one turn of t. */
+static ir_value cosine_window(op_call *c)
+{
+    double hamming = c->opset < 29 ? 25.0 / 46 : 0.54;
+    const double terms[][3] = {
+        [HANN] = {0.5, 0.5, 0},
+        [HAMMING] = {op_float(c, "alpha", hamming), op_float(c, "beta", 1 - hamming), 0},
+        [BLACKMAN] = {0.42, 0.5, 0.08},
+    };
+    const double *k = terms[c->variant];
+    dim n = op_known_dim(c, 0);
+    ir_value turn = op_dim_value(c, dim_addi(n, op_flag(c, "periodic", true) - 1), IR_F64);
+    ir_value t = divide(c, scaled(c, convert(c, op_positions(c, n, 0, 1), IR_F64), 2 * M_PI), turn);
+    ir_value y = with(c, IR_ADD, scaled(c, unary(c, IR_COS, t), -k[1]), k[0]);
+    y = add(c, y, scaled(c, unary(c, IR_COS, scaled(c, t, 2)), k[2]));
+    return convert(c, y, op_dtype(c, "output_datatype", IR_F32));
+}
+
 static int clamped_axis(int64_t axis, int rank)
 {
     return (int)(axis < 0 ? MAX(axis + rank, 0) : MIN(axis, rank));
@@ -200,6 +220,7 @@ static ir_value space_to_depth(op_call *c)
 }
 
 static const op_row rows[] = {
+    {"BlackmanWindow", "size#", "output_datatype periodic", 1, AS_GIVEN, cosine_window, BLACKMAN},
     {"Constant", "", "value value_float value_floats value_int value_ints", 1, AS_GIVEN, constant,
      0},
     {"ConstantOfShape", "input#", "value", 1, AS_GIVEN, constant_of_shape, 0},
@@ -207,6 +228,9 @@ static const op_row rows[] = {
     {"Expand", "input shape#", "", 1, AS_GIVEN, expand, 0},
     {"EyeLike", "input", "dtype k", 1, AS_GIVEN, eye_like, 0},
     {"Flatten", "input", "axis", 1, AS_GIVEN, flatten, 0},
+    {"HammingWindow", "size#", "alpha beta output_datatype periodic", 1, AS_GIVEN, cosine_window,
+     HAMMING},
+    {"HannWindow", "size#", "output_datatype periodic", 1, AS_GIVEN, cosine_window, HANN},
     {"Identity", "input", "", 1, AS_GIVEN, identity, 0},
     {"Range", "start limit delta", "stash_type", 1, NUMBERS, range, 0},
     {"Reshape", "data shape#", "allowzero", 1, AS_GIVEN, reshape_to, 0},

@@ -23,9 +23,8 @@ const op_refusal op_refusals[] = {
     {"draws random numbers",
      "Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike"},
     {"has no expansion in tgcc",
-     "BlackmanWindow CausalConvWithState Col2Im DFT DeformConv DequantizePacked Det "
-     "GroupedMatMul HammingWindow HannWindow LinearAttention LogCumSumExp MaxRoiPool "
-     "MaxUnpool MelWeightMatrix Pack RoiAlign STFT Unpack"},
+     "Col2Im DFT DeformConv DequantizePacked Det GroupedMatMul LinearAttention LogCumSumExp "
+     "MaxRoiPool MelWeightMatrix Pack RoiAlign STFT Unpack"},
     {NULL, NULL},
 };
 

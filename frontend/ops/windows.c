@@ -336,10 +336,45 @@ static ir_value global_lp_pool(op_call *c)
     return op_power(c, reduce(c, IR_ADD, powers, spatial_axes(c)), 1 / p);
 }
 
+static ir_value max_unpool(op_call *c)
+{
+    ir_value x = c->in[0];
+    geometry g = read_geometry(c, x, NULL);
+    ir_shape shape = c->in[2] ? op_known_shape(c, 2) : x->type.shape;
+    for (int axis = SPATIAL; axis < g.rank && !c->in[2]; axis++) {
+        int64_t stride = g.window.stride[axis];
+        dim full = dim_addi(dim_muli(extent(x, axis), stride), span(&g, axis) - stride);
+        shape.at[axis] = dim_sub(full, dim_add(g.before[axis], g.after[axis]));
+    }
+    ir_value zeros = broadcast(c, like(c, x, 0), SHAPE(ir_shape_count(c->cx, &shape)));
+    return reshape(c, ir_scatter(c->b, IR_REPLACE, zeros, x, 1, &c->in[1]), shape);
+}
+
+/* A depthwise convolution that looks back into the end of the previous call's input. */
+static ir_value causal_conv(op_call *c)
+{
+    ir_value x = op_ranked(c, 0, 3, 3), w = c->in[1];
+    geometry g = read_geometry(c, x, w);
+    g.window.dilation[SPATIAL] = op_positive(c, "dilation", 1);
+    dim history = fixed(c, span(&g, SPATIAL) - 1);
+    ir_value past = broadcast(c, c->in[3] ? c->in[3] : like(c, x, 0),
+                              SHAPE(extent(x, 0), extent(x, 1), history));
+    ir_value whole = concat(c, 2, ((ir_value[]){past, x}), SPATIAL);
+    c->out[1] = slice(c, whole, SPATIAL, extent(x, SPATIAL), history);
+    if (dim_is(extent(x, SPATIAL), 0))
+        return x;
+    ir_value y = op_checked(c, ir_conv(c->b, whole, w, &g.window, op_fixed(c, extent(x, 1))));
+    y = biased(c, y, c->in[2]);
+    return OP_CHOICE(c, "activation", "none", "silu", "swish") ? mul(c, y, unary(c, IR_LOGISTIC, y))
+                                                               : y;
+}
+
 #define POOL "auto_pad ceil_mode dilations kernel_shape! pads strides"
 
 static const op_row rows[] = {
     {"AveragePool", "X", POOL " count_include_pad", 1, FLOATS, average_pool, 0},
+    {"CausalConvWithState", "input weight bias? past_state?", "activation dilation", 2, FLOATS,
+     causal_conv, 0},
     {"Conv", "X W B?", OP_CONV_ATTRIBUTES, 1, FLOATS, conv, 0},
     {"ConvTranspose", "X W B?", OP_CONV_ATTRIBUTES " output_padding output_shape", 1, FLOATS,
      conv_transpose, 0},
@@ -348,6 +383,7 @@ static const op_row rows[] = {
     {"GlobalMaxPool", "X", "", 1, FLOATS, global_max_pool, 0},
     {"LpPool", "X", POOL " p", 1, FLOATS, lp_pool, 0},
     {"MaxPool", "X", POOL " storage_order", 2, NUMBERS, max_pool, 0},
+    {"MaxUnpool", "X I# output_shape?#", "kernel_shape! pads strides", 1, AS_GIVEN, max_unpool, 0},
 };
 
 OP_FAMILY(op_windows, "Convolution and pooling");
