@@ -3,7 +3,7 @@ project(tgcc VERSION 0.1.0 LANGUAGES C)
 
 set(TGCC_SANITIZE "" CACHE STRING "Sanitizers to build with, as in address,undefined")
 set(TGCC_LLVM_CONFIG "" CACHE FILEPATH "The llvm-config of the LLVM to use; found if empty")
-option(TGCC_WERROR "Treat warnings as errors" ON)
+option(TGCC_WERROR "Treat warnings as errors" OFF)
 include(CTest)
 include(GNUInstallDirs)
 
