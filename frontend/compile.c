@@ -139,7 +139,7 @@ static bool load(ir_context *cx, const request *r)
 static bool check(ir_context *cx, const request *r)
 {
     driver_options options;
-    return prepare(cx, r, false, &options) && driver_lower(cx, &r->model->model, &options.lowering);
+    return prepare(cx, r, false, &options) && model_lower(cx, &r->model->model, &options.lowering);
 }
 
 static bool save(ir_context *cx, const request *r)

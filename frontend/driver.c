@@ -3,7 +3,6 @@
 
 #include "frontend/model_file.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 static const struct product_row {
@@ -30,11 +29,11 @@ static const model_dim_range *find_range(const model_options *options, const cha
     return NULL;
 }
 
-static const model_binding *find_binding(int count, const model_binding *bindings, const char *name)
+static const model_binding *find_binding(const model_options *options, const char *name)
 {
-    for (int i = 0; i < count; i++)
-        if (strcmp(bindings[i].name, name) == 0)
-            return &bindings[i];
+    for (int i = 0; i < options->constants.count; i++)
+        if (strcmp(options->constants.at[i].name, name) == 0)
+            return &options->constants.at[i];
     return NULL;
 }
 
@@ -109,38 +108,10 @@ bool driver_load(file_set *files, const char *path, model *m)
                    kind ? kind : "a model's name must end in .json or .onnx");
 }
 
-static bool has_input(const model_graph *g, const char *name)
-{
-    for (int i = 0; i < g->inputs.count; i++)
-        if (strcmp(g->inputs.at[i].name, name) == 0)
-            return true;
-    return false;
-}
-
-/* A copy of m without the constants that stand in for inputs which now have values. */
-static model *without_defaults(arena *a, const model *m, const model_options *o)
-{
-    model *copy = arena_copy(a, m, sizeof *m);
-    copy->graph.constants.count = 0;
-    for (int i = 0; i < m->graph.constants.count; i++) {
-        const char *name = m->graph.constants.at[i].name;
-        bool given = find_binding(o->constants.count, o->constants.at, name) ||
-                     find_binding(o->available.count, o->available.at, name);
-        if (!given || !has_input(&m->graph, name))
-            PUSH(a, copy->graph.constants, m->graph.constants.at[i]);
-    }
-    return copy;
-}
-
-const ir_graph *driver_lower(ir_context *cx, const model *m, const model_options *options)
-{
-    return model_lower(cx, without_defaults(&cx->arena, m, options), options);
-}
-
 const program *driver_plan(ir_context *cx, const model *m, const model_options *options,
                            const ir_target *target)
 {
-    const ir_graph *g = driver_lower(cx, m, options);
+    const ir_graph *g = model_lower(cx, m, options);
     return g ? plan_program(g, target, &(plan_options){0}) : NULL;
 }
 
@@ -151,7 +122,7 @@ static map fixed_sizes(arena *a, const model_graph *g, const model_options *o)
     for (int i = 0; i < o->dims.count; i++)
         *map_slot(a, &sizes, o->dims.at[i].name, strlen(o->dims.at[i].name)) = &o->dims.at[i].lo;
     for (const model_port *input = g->inputs.at; input < g->inputs.at + g->inputs.count; input++) {
-        const model_binding *bound = find_binding(o->constants.count, o->constants.at, input->name);
+        const model_binding *bound = find_binding(o, input->name);
         for (int axis = 0; bound && axis < input->rank; axis++) {
             const char *symbol = model_extent_symbol(a, input, axis);
             if (symbol)
@@ -175,13 +146,16 @@ static model_port with_sizes(arena *a, model_port port, const map *sizes)
 /* A copy of m that means without options what m means with them. */
 static const model *specialize(arena *a, const model *m, const model_options *o)
 {
-    model *copy = without_defaults(a, m, o);
+    model *copy = arena_copy(a, m, sizeof *m);
     model_graph *g = &copy->graph;
     map sizes = fixed_sizes(a, g, o);
-    g->inputs.count = g->outputs.count = 0;
+    g->inputs.count = g->constants.count = g->outputs.count = 0;
+    for (int i = 0; i < m->graph.constants.count; i++)
+        if (!find_binding(o, m->graph.constants.at[i].name))
+            PUSH(a, g->constants, m->graph.constants.at[i]);
     for (int i = 0; i < m->graph.inputs.count; i++) {
         const model_port *input = &m->graph.inputs.at[i];
-        const model_binding *bound = find_binding(o->constants.count, o->constants.at, input->name);
+        const model_binding *bound = find_binding(o, input->name);
         if (bound)
             PUSH(a, g->constants, (model_constant){bound->name, bound->tensor, input->origin});
         else
@@ -208,7 +182,7 @@ bool driver_write(file_set *files, const model *m, const driver_options *options
     ir_context *cx = files->cx;
     arena *a = &cx->arena;
     if (path_is(path, ".json"))
-        return driver_lower(cx, m, &options->lowering) &&
+        return model_lower(cx, m, &options->lowering) &&
                json_write_model(files, path, specialize(a, m, &options->lowering)) &&
                file_commit(files);
     const char *name = options->name;

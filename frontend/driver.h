@@ -19,8 +19,6 @@ const ir_target *driver_target(ir_context *cx, const driver_options *options, bo
 bool driver_check_output(ir_context *cx, const driver_options *options, const char *path);
 
 bool driver_load(file_set *files, const char *path, model *m);
-/* As model_lower, but a value given for an input replaces that input's default. */
-const ir_graph *driver_lower(ir_context *cx, const model *m, const model_options *options);
 /* Lowers and plans. NULL after an error. */
 const program *driver_plan(ir_context *cx, const model *m, const model_options *options,
                            const ir_target *target);

@@ -92,7 +92,7 @@ bool file_map(file_set *files, const char *path, span *bytes)
         return refuse(files, path, "read",
                       S_ISDIR(status.st_mode) ? "it is a folder" : "it is not a regular file");
     void **slot = mapping_of(files, &status);
-    if (!*slot) {
+    if (!*slot || ((span *)*slot)->size != (size_t)status.st_size) {
         span *mapping = NEW(&files->cx->arena, span);
         *mapping = (span){(const uint8_t *)"", (size_t)status.st_size};
         if (mapping->size) {

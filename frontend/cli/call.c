@@ -112,7 +112,7 @@ static void make_up(ir_tensor *t, unsigned short state[3])
 
 bool call_prepare(call *k, cli *c, int64_t default_size)
 {
-    *k = (call){.cli = c, .graph = driver_lower(&c->cx, &c->model, &c->options.lowering)};
+    *k = (call){.cli = c, .graph = model_lower(&c->cx, &c->model, &c->options.lowering)};
     if (!k->graph)
         return false;
     k->symbols = NEW_ARRAY(&c->cx.arena, int64_t, c->cx.symbols.count);

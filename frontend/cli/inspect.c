@@ -3,7 +3,7 @@
 
 bool cli_inspect(cli *c)
 {
-    const ir_graph *g = driver_lower(&c->cx, &c->model, &c->options.lowering);
+    const ir_graph *g = model_lower(&c->cx, &c->model, &c->options.lowering);
     plan_options options = {.dump_after = c->after, .dump = stdout};
     const program *p = g ? plan_program(g, c->target, &options) : NULL;
     if (!p || c->after)
