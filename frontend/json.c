@@ -109,6 +109,8 @@ static const char *syntax_mend(span text, size_t previous, size_t at)
 {
     if (is_one_of(text, at, "/#"))
         return "JSON has no comments";
+    if (at == previous)
+        return "it must start with '{'";
     if (is_one_of(text, at, "}]") && is_one_of(text, previous, ","))
         return "remove the comma before it";
     if (starts_with(text, at, "NaN") || starts_with(text, at, "Infinity") ||

@@ -132,9 +132,10 @@ bool json_tensor(const json_document *doc, const cJSON *object, const char *name
         arena *a = &doc->cx->arena;
         ir_bits bits = 0;
         if (!json_to_element(doc, value, t->dtype, &bits))
-            return json_expected(
-                doc, value, arena_printf(a, "value %" PRId64 " of '%s'", i, name),
-                arena_printf(a, "a number that %s can hold", ir_dtypes[t->dtype].name));
+            return json_expected(doc, value, arena_printf(a, "value %" PRId64 " of '%s'", i, name),
+                                 arena_printf(a, "a number that %s can hold%s",
+                                              ir_dtypes[t->dtype].name,
+                                              cJSON_IsString(value) ? ", without quotes" : ""));
         ir_tensor_set(t, i, bits);
     }
     return true;

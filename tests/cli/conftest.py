@@ -31,9 +31,7 @@ def tgcc():
             **options,
         )
         assert done.returncode == status, done.stderr
-        assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, (
-            done.stderr
-        )
+        assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, done.stderr
         assert bool(done.stderr) == bool(status), done.stderr
         return done.stderr if status else done.stdout
 

@@ -13,9 +13,7 @@ W = np.arange(16, dtype=np.float32).reshape(4, 4) / 4 - 2
 
 
 def write_model(inputs, nodes, outputs):
-    ports = [
-        {"name": name, "dtype": dtype, "shape": shape} for name, dtype, shape in inputs
-    ]
+    ports = [{"name": name, "dtype": dtype, "shape": shape} for name, dtype, shape in inputs]
     model = {"format_version": 1, "inputs": ports, "nodes": nodes, "outputs": outputs}
     Path("model.json").write_text(json.dumps(model))
     return "model.json"
@@ -26,9 +24,7 @@ def test_run_takes_free_dimensions_from_the_inputs(tgcc, net, engine, batch):
     x = np.arange(batch * 4, dtype=np.float32).reshape(batch, 4) % 7 - 3
     np.save("x.npy", x)
     tgcc("run", net, "--input", "x=x.npy", "--threads", 2, "-o", "out", *engine)
-    np.testing.assert_array_equal(
-        np.load("out/y.npy"), np.maximum(x @ W, 0), strict=True
-    )
+    np.testing.assert_array_equal(np.load("out/y.npy"), np.maximum(x @ W, 0), strict=True)
 
 
 def test_run_prints_a_summary(tgcc, net):
@@ -68,14 +64,10 @@ def test_an_index_out_of_range_is_bad_data(tgcc, engine):
 
 def test_sizes_that_do_not_fit_together_are_bad_data(tgcc, engine):
     product = {"name": "y", "op": "MatMul", "inputs": ["a", "b"]}
-    model = write_model(
-        [("a", "f32", [2, "k"]), ("b", "f32", ["l", 2])], [product], ["y"]
-    )
+    model = write_model([("a", "f32", [2, "k"]), ("b", "f32", ["l", 2])], [product], ["y"])
     np.save("a.npy", np.ones((2, 3)))
     np.save("b.npy", np.ones((4, 2)))
-    message = tgcc(
-        "run", model, "--input", "a=a.npy", "--input", "b=b.npy", *engine, status=1
-    )
+    message = tgcc("run", model, "--input", "a=a.npy", "--input", "b=b.npy", *engine, status=1)
     assert "'y'" in message
 
 
@@ -132,9 +124,7 @@ int main(void)
     return tg_context_create(&net_info, 1, &context) || net_run(context, x, y) || y[3] != 1.25f;
 }
 """)
-    subprocess.run(
-        ["cc", "-I", ROOT / "include", "app.c", folder / "libnet.so"], check=True
-    )
+    subprocess.run(["cc", "-I", ROOT / "include", "app.c", folder / "libnet.so"], check=True)
     subprocess.run(["./a.out"], check=True)
 
 
@@ -165,9 +155,7 @@ def test_check(tgcc, net):
 def test_inspect(tgcc, net):
     plan = tgcc("inspect", net)
     assert "MatMul" in plan and "Relu" in plan
-    passes = (
-        tgcc("inspect", net, "--after", "?", status=2).split("from ")[1].splitlines()[0]
-    )
+    passes = tgcc("inspect", net, "--after", "?", status=2).split("from ")[1].splitlines()[0]
     for name in passes.split(", "):
         assert "dot" in tgcc("inspect", net, "--after", name)
 
@@ -187,9 +175,7 @@ def test_verify_makes_up_valid_indices(tgcc):
 
 
 def test_bench_profiles_each_kernel(tgcc, net):
-    report = tgcc(
-        "bench", net, "--at", "batch=64", "--runs", 7, "--threads", 2, "--profile"
-    )
+    report = tgcc("bench", net, "--at", "batch=64", "--runs", 7, "--threads", 2, "--profile")
     assert re.search(r"^median \S+ ms .* 7 runs", report, re.MULTILINE)
     assert "2 threads" in report and "batch=64" in report and "h (MatMul)" in report
     assert sum(map(float, re.findall(r"(\S+)%", report))) == pytest.approx(100, abs=0.5)
@@ -204,7 +190,16 @@ def test_every_listed_target_compiles(tgcc, net):
 
 def test_the_manual_has_every_flag(tgcc):
     flags = set(re.findall(r"^  (--[a-z]+)", tgcc("--help"), re.MULTILINE))
-    assert flags == set(
-        re.findall(r"`(--[a-z]+)", (ROOT / "docs" / "cli.md").read_text())
-    )
+    assert flags == set(re.findall(r"`(--[a-z]+)", (ROOT / "docs" / "cli.md").read_text()))
     assert re.fullmatch(r"tgcc \d+\.\d+\.\d+\n", tgcc("--version"))
+
+
+def test_the_manuals_loop_and_function(tgcc, engine):
+    manual = (ROOT / "docs" / "json.md").read_text()
+    loop, functions = re.findall(r"```json\n(.*?)```", manual, re.DOTALL)[1:3]
+    call = {"name": "z", "op": "Leak", "domain": "local", "inputs": ["y"]}
+    path = Path(write_model([("n", "i64", []), ("x", "f32", [2])], [json.loads(loop), call], ["z"]))
+    path.write_text(f"{path.read_text()[:-1]}, {functions}}}")
+    np.save("n.npy", 3)
+    np.save("x.npy", [1, -10])
+    assert "[8.0, -8.0]" in tgcc("run", path, "--input", "n=n.npy", "--input", "x=x.npy", *engine)

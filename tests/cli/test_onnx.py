@@ -27,9 +27,7 @@ def model_of(nodes, inputs, initializers=(), output=None, **options):
 
 def linear(*more_inputs):
     node = make_node("MatMul", ["x", "w"], ["y"], name="product")
-    return model_of(
-        [node], [port("x", ["n", 4]), *more_inputs], [numpy_helper.from_array(W, "w")]
-    )
+    return model_of([node], [port("x", ["n", 4]), *more_inputs], [numpy_helper.from_array(W, "w")])
 
 
 def with_control_flow():
@@ -47,45 +45,30 @@ def with_control_flow():
         [go[1], port("next")],
     )
     nodes = [
-        make_node(
-            "Constant", [], ["trips"], value=numpy_helper.from_array(np.int64(3))
-        ),
-        make_node(
-            "Constant", [], ["yes"], value=numpy_helper.from_array(np.array(True))
-        ),
+        make_node("Constant", [], ["trips"], value=numpy_helper.from_array(np.int64(3))),
+        make_node("Constant", [], ["yes"], value=numpy_helper.from_array(np.array(True))),
         make_node("Constant", [], ["floor"], value_float=float("-inf")),
         make_node("Loop", ["trips", "yes", "x"], ["sum"], body=body),
         make_node("ReduceMax", ["sum"], ["most"], keepdims=0),
         make_node("Greater", ["most", "floor"], ["big"]),
-        make_node(
-            "If", ["big"], ["y"], then_branch=branch("Neg"), else_branch=branch("Abs")
-        ),
+        make_node("If", ["big"], ["y"], then_branch=branch("Neg"), else_branch=branch("Abs")),
     ]
     return model_of(nodes, [port("x", [None, 4])])
 
 
 def with_a_function():
     inner = make_node("LeakyRelu", ["a"], ["b"])
-    inner.attribute.add(
-        name="alpha", ref_attr_name="slope", type=onnx.AttributeProto.FLOAT
-    )
+    inner.attribute.add(name="alpha", ref_attr_name="slope", type=onnx.AttributeProto.FLOAT)
     opsets = [helper.make_opsetid("", 21)]
-    leak = helper.make_function(
-        "local", "Leak", ["a"], ["b"], [inner], opsets, ["slope"]
-    )
+    leak = helper.make_function("local", "Leak", ["a"], ["b"], [inner], opsets, ["slope"])
     call = make_node("Leak", ["x"], ["y"], domain="local", slope=0.3)
     return model_of([call], [port("x", [2, 4])], functions=[leak])
 
 
 def with_extreme_integers():
     ends = {"from": [-1], "to": [np.iinfo(np.int64).min], "axis": [1], "by": [-1]}
-    nodes = [
-        make_node("Constant", [], [name], value_ints=ints)
-        for name, ints in ends.items()
-    ]
-    return model_of(
-        [*nodes, make_node("Slice", ["x", *ends], ["y"])], [port("x", [2, 4])]
-    )
+    nodes = [make_node("Constant", [], [name], value_ints=ints) for name, ints in ends.items()]
+    return model_of([*nodes, make_node("Slice", ["x", *ends], ["y"])], [port("x", [2, 4])])
 
 
 def run(tgcc, path, *flags):
@@ -104,14 +87,10 @@ def test_onnx_and_its_json_agree_with_the_reference(tgcc, engine, make):
     for path in ("net.ONNX", "a.json"):
         np.testing.assert_array_equal(run(tgcc, path, *engine), expected, strict=True)
     tgcc("a.json", "-o", "b.json")
-    assert Path("b.json").read_text() == Path("a.json").read_text().replace(
-        "a.safe", "b.safe"
-    )
+    assert Path("b.json").read_text() == Path("a.json").read_text().replace("a.safe", "b.safe")
 
 
-@pytest.mark.parametrize(
-    "dtype", ["?", "i1", "i2", "i4", "i8", "u1", "u4", "u8", "f2", "f4", "f8"]
-)
+@pytest.mark.parametrize("dtype", ["?", "i1", "i2", "i4", "i8", "u1", "u4", "u8", "f2", "f4", "f8"])
 def test_typed_lists(tgcc, dtype):
     values = np.array([-2, 0, 100]).astype(dtype)
     code = helper.np_dtype_to_tensor_dtype(values.dtype)
@@ -176,9 +155,7 @@ def test_bad_external_data(tgcc, entries, words):
     save_with_external_data(**entries)
     Path("outside.bin").write_bytes(bytes(100))
     Path("model/link.bin").symlink_to("../outside.bin")
-    Path("model/pointer.bin").write_text(
-        "version https://git-lfs.github.com/spec/v1\n" * 3
-    )
+    Path("model/pointer.bin").write_text("version https://git-lfs.github.com/spec/v1\n" * 3)
     assert words in tgcc("check", "model/net.onnx", status=1)
 
 

@@ -27,6 +27,7 @@ static void refuses_with_the_line(void **state)
     } cases[] = {
         {"", "m.json: the file is empty"},
         {" \n", "holds no JSON value"},
+        {"json\n{}", ":1: invalid JSON at 'json'; it must start with '{'"},
         {"[]", "a model must be an object, not a list"},
         {"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"},
         {"{'format_version': 2, 'new': 0}", "format_version is 2"},
@@ -62,6 +63,7 @@ static void refuses_with_the_line(void **state)
         {CONSTANT("f32", "[4294967296, 4294967296]", "[]"), "m.json:2:"},
         {CONSTANT("f32", "[2]", "[1,\n1e39]"), ":4: value 1 of 'c' must be a number that f32"},
         {CONSTANT("f64", "[]", "[1e999]"), "not 1e999"},
+        {CONSTANT("f32", "[]", "['0.5']"), "without quotes, not \"0.5\""},
         {CONSTANT("u8", "[]", "[256]"), "not 256"},
         {CONSTANT("u64", "[]", "[-1]"), "not -1"},
         {CONSTANT("i32", "[]", "[0.5]"), "not 0.5"},
