@@ -166,6 +166,9 @@ static const op_row rows[] = {
      "is_causal kv_num_heads left_window_size q_num_heads qk_matmul_output_mode right_window_size "
      "scale softcap softmax_precision",
      4, FLOATS, attention, 0},
+    {"LinearAttention", "query key value past_state? decay? beta?",
+     "chunk_size kv_num_heads! q_num_heads! scale update_rule v_num_heads", 3, AS_GIVEN,
+     op_linear_attention, 0},
     {"RotaryEmbedding", "X cos_cache sin_cache position_ids?#",
      "interleaved num_heads rotary_embedding_dim", 1, FLOATS, rotary_embedding, 0},
 };

@@ -69,6 +69,16 @@ ir_value op_import(op_call *body, ir_value x)
     return *slot;
 }
 
+/* An empty sequence is never read, but the step must still have its types. */
+ir_value op_import_entry(op_call *body, ir_value sequence, ir_value trip)
+{
+    sequence = op_import(body, sequence);
+    if (dim_is(extent(sequence, 0), 0))
+        sequence =
+            op_pad_axis(body, sequence, like(body, sequence, 0), 0, fixed(body, 0), fixed(body, 1));
+    return op_take(body, sequence, 0, trip);
+}
+
 const resolved_graph *op_graph(op_call *c, const char *name, int n_inputs, int n_outputs)
 {
     const model_attrs *attrs = &c->node->source->attrs;
@@ -177,6 +187,8 @@ const ir_value *op_run_loop(op_call *c, const op_loop *loop)
     }
     if (loop->n_emitted > 0)
         start_stacks(c, loop, state);
+    if (loop->length && dim_is(loop->length, 0))
+        return state + 1;
     op_call body = op_open_body(c);
     const ir_graph *graph = loop_body(&body, loop, count, state);
     ir_while(c->b, keeps_going(c, loop->go, state[0], loop->trips), graph,

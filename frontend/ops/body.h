@@ -17,6 +17,9 @@ const ir_graph *op_close_body(op_call *body, int count, const ir_value *results)
  * stays NULL. */
 ir_value op_import(op_call *body, ir_value x);
 
+/* Entry `trip` of a sequence from just outside. */
+ir_value op_import_entry(op_call *body, ir_value sequence, ir_value trip);
+
 /* The graph in one of the node's attributes, which must have so many inputs and outputs. */
 const resolved_graph *op_graph(op_call *c, const char *name, int n_inputs, int n_outputs);
 /* Expands it in place. Whichever of the node's graphs it is, it imports the same values. */

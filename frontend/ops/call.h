@@ -69,8 +69,8 @@ float_list op_floats(op_call *c, const char *name);
 int op_choice(op_call *c, const char *name, const char *const *choices);
 #define OP_CHOICE(c, name, ...) op_choice(c, name, (const char *const[]){__VA_ARGS__, NULL})
 ir_dtype op_dtype(op_call *c, const char *name, ir_dtype otherwise);
-/* Numbers or a tensor as a constant of `dtype`, which a tensor need not have. */
-ir_value op_attr_value(op_call *c, const model_attr *attr, ir_dtype dtype);
+/* Numbers or a tensor as a constant of dtype `to`, which a tensor need not have. */
+ir_value op_attr_value(op_call *c, const model_attr *attr, ir_dtype to);
 /* i64 for whole numbers, and otherwise f32. */
 ir_dtype op_attr_dtype(const model_attr *attr);
 

@@ -40,7 +40,7 @@ static ir_value branch(op_call *c)
     }
     /* Should the branches not agree, a condition on shapes is settled by fixing those. */
     bool wanted_shapes = c->site->expander->wanted_shapes;
-    c->site->expander->wanted_shapes = true;
+    c->site->expander->wanted_shapes |= ir_known_dims(c->b, condition) != NULL;
     op_call then_body = op_open_body(c), else_body = op_open_body(c);
     const ir_graph *if_true = branch_body(&then_body, then_graph);
     const ir_graph *if_false = branch_body(&else_body, else_graph);
@@ -123,7 +123,7 @@ static void scan_step(op_call *body, const ir_value *in, ir_value *out, const vo
     for (int i = 0; i < n_carried; i++)
         inputs[i] = in[STEP_CARRIED + i];
     for (int i = 0; i < node->n_scanned; i++)
-        inputs[n_carried + i] = op_take(body, op_import(body, node->scanned[i]), 0, in[STEP_TRIP]);
+        inputs[n_carried + i] = op_import_entry(body, node->scanned[i], in[STEP_TRIP]);
     op_inline(body, node->graph, inputs, outputs);
     for (int i = 0; i < n_carried + node->loop.n_emitted; i++)
         out[NEXT_CARRIED + i] = outputs[i];

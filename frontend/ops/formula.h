@@ -140,6 +140,10 @@ ir_value op_take(op_call *c, ir_value x, int axis, ir_value indices);
 ir_value op_take_elements(op_call *c, ir_value x, int axis, ir_value indices);
 /* Where a position that is negative counts from the end. */
 dim op_from_end(dim position, dim n);
+
+/* Expansions that have a file of their own. */
 ir_value op_einsum(op_call *c);
+ir_value op_linear_attention(op_call *c);
+ir_value op_resize(op_call *c);
 
 #endif

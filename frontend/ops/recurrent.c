@@ -156,7 +156,7 @@ static void step(op_call *c, const ir_value *in, ir_value *out, const void *user
         t = sub(c, op_dim_value(c, dim_addi(extent(l->inputs, 0), -1), IR_I64), t);
     int n = l->cell->n_states;
     memcpy(state, in + STEP_CARRIED, sizeof(ir_value) * (size_t)n);
-    l->cell->update(c, l, op_take(c, op_import(c, l->inputs), 0, t), state);
+    l->cell->update(c, l, op_import_entry(c, l->inputs, t), state);
 
     ir_value live = ir_scalar(c->b, IR_BOOL, 1);
     if (c->in[LENGTHS])

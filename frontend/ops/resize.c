@@ -181,6 +181,9 @@ ir_value op_resize(op_call *c)
     op_require(c, scales.count + sizes.rank == axes.count && (!scales.count || !sizes.rank),
                "either 'scales' or 'sizes' must be given, with %d elements", axes.count);
     resizing r = read_modes(c);
+    op_require(
+        c, !old || !(op_attr(c, "coordinate_transformation_mode") || op_attr(c, "nearest_mode")),
+        "choosing how coordinates map and round needs opset 11");
     r.transform = old ? ASYMMETRIC : r.transform;
     float_list roi = r.transform == TF_CROP_AND_RESIZE ? op_known_floats(c, ROI) : (float_list){0};
     op_require(c, !roi.count || roi.count == 2 * axes.count, "'roi' must have %d elements",

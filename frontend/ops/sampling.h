@@ -11,6 +11,5 @@ typedef enum interpolation { NEAREST, LINEAR, CUBIC } interpolation;
 ir_value op_filter(op_call *c, interpolation mode, ir_value distance, double a);
 /* 0 <= position <= n - 1 */
 ir_value op_is_inside(op_call *c, ir_value position, dim n);
-ir_value op_resize(op_call *c);
 
 #endif

@@ -47,6 +47,8 @@ static ir_value split(op_call *c)
     ir_value x = c->in[0];
     int axis = op_axis(c, op_int(c, "axis", 0), rank(x));
     dim_list sizes = op_known_dims(c, 1);
+    op_require(c, !sizes.count || !op_attr(c, "num_outputs"),
+               "'split' and 'num_outputs' are both given; keep one");
     int64_t parts = sizes.count ? sizes.count : op_positive(c, "num_outputs", c->n_out);
     op_require(c, parts >= c->n_out && parts <= MAX(c->n_out, OP_MAX_UNROLL),
                "the node has %d results, but splits into %d parts", c->n_out, (int)parts);
@@ -124,6 +126,8 @@ static ir_value pad(op_call *c)
         before[axes.at[i]] = pads.at[i];
         after[axes.at[i]] = pads.at[axes.count + i];
     }
+    op_require(c, !c->in[2] || !op_attr(c, "value"),
+               "'value' and 'constant_value' are both given; keep one");
     ir_value fill = c->in[2] ? op_scalar(c, 2) : like(c, x, op_float(c, "value", 0));
     if (mode == PAD_CONSTANT)
         return op_pad_or_crop(c, x, fill, before, after);

@@ -22,9 +22,8 @@ const op_refusal op_refusals[] = {
      "ImageDecoder RegexFullMatch StringConcat StringNormalizer StringSplit TfIdfVectorizer"},
     {"draws random numbers",
      "Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike"},
-    {"has no expansion in tgcc",
-     "Col2Im DFT DeformConv DequantizePacked Det GroupedMatMul LinearAttention LogCumSumExp "
-     "MaxRoiPool MelWeightMatrix Pack RoiAlign STFT Unpack"},
+    {"has no expansion in tgcc", "DFT DeformConv DequantizePacked Det GroupedMatMul LogCumSumExp "
+                                 "MaxRoiPool MelWeightMatrix Pack RoiAlign STFT Unpack"},
     {NULL, NULL},
 };
 

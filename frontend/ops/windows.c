@@ -350,6 +350,39 @@ static ir_value max_unpool(op_call *c)
     return reshape(c, ir_scatter(c->b, IR_REPLACE, zeros, x, 1, &c->in[1]), shape);
 }
 
+/* Adds every window's elements back into the padded image, whose padding is then cut off. */
+static ir_value columns_to_image(op_call *c)
+{
+    ir_value x = op_ranked(c, 0, 3, 3);
+    ir_shape shape = op_known_shape(c, 1), block = op_known_shape(c, 2), taps = block;
+    int n = shape.rank;
+    op_require(c, block.rank == n, "'image_shape' and 'block_shape' must be equally long");
+    dim channels = dim_div(extent(x, 1), ir_shape_count(c->cx, &block));
+    for (int axis = 0; axis < SPATIAL; axis++) {
+        op_insert_extent(c, &shape, axis, axis ? channels : extent(x, 0));
+        op_insert_extent(c, &block, axis, shape.at[axis]);
+        op_insert_extent(c, &taps, axis, shape.at[axis]);
+    }
+    ir_value image = broadcast(c, like(c, x, 0), shape), indices[IR_MAX_RANK] = {0};
+    geometry g = read_geometry(c, image, broadcast(c, like(c, x, 0), block));
+    image = padded(c, image, like(c, x, 0), &g);
+    for (int axis = 0; axis < g.rank; axis++) {
+        indices[axis] = scaled(c, op_positions(c, block.at[axis], axis, g.rank + n),
+                               (double)g.window.dilation[axis]);
+        if (axis < SPATIAL)
+            continue;
+        dim slack = dim_addi(extent(image, axis), -span(&g, axis));
+        dim windows = dim_addi(dim_divi(slack, g.window.stride[axis]), 1);
+        op_insert_extent(c, &taps, taps.rank, windows);
+        ir_value start = op_positions(c, windows, axis + n, g.rank + n);
+        indices[axis] = add(c, indices[axis], scaled(c, start, (double)g.window.stride[axis]));
+        g.before[axis] = dim_muli(g.before[axis], -1);
+        g.after[axis] = dim_muli(g.after[axis], -1);
+    }
+    image = op_checked(c, ir_scatter(c->b, IR_ADD, image, reshape(c, x, taps), g.rank, indices));
+    return padded(c, image, like(c, x, 0), &g);
+}
+
 /* A depthwise convolution that looks back into the end of the previous call's input. */
 static ir_value causal_conv(op_call *c)
 {
@@ -375,6 +408,8 @@ static const op_row rows[] = {
     {"AveragePool", "X", POOL " count_include_pad", 1, FLOATS, average_pool, 0},
     {"CausalConvWithState", "input weight bias? past_state?", "activation dilation", 2, FLOATS,
      causal_conv, 0},
+    {"Col2Im", "input image_shape# block_shape#", "dilations pads strides", 1, NUMBERS,
+     columns_to_image, 0},
     {"Conv", "X W B?", OP_CONV_ATTRIBUTES, 1, FLOATS, conv, 0},
     {"ConvTranspose", "X W B?", OP_CONV_ATTRIBUTES " output_padding output_shape", 1, FLOATS,
      conv_transpose, 0},

@@ -95,7 +95,8 @@ def expected_outcomes(names):
     for outcome, file in LISTS.items():
         for line in Path(__file__).with_name(file).read_text().splitlines():
             for pattern in line.split("#")[0].split():
-                outcomes.update(dict.fromkeys(fnmatch.filter(names, pattern), outcome))
+                for name in fnmatch.filter(names, pattern.removeprefix("!")):
+                    outcomes[name] = "passed" if pattern.startswith("!") else outcome
     return outcomes
 
 
