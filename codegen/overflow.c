@@ -81,9 +81,11 @@ static bound binary_bound(overflow_bound *b, dim d)
         merge(a, &result, constant_bound(a, 1), add);
         return result;
     }
-    /* Either operand bounds a minimum, and a constant one may be a limit that is never near. */
-    if (d->kind == DIM_MIN && d->lo >= 0)
-        return dim_is_const(d->a) ? y : x;
+    /* Either operand bounds a minimum, but a constant one may be a limit that is never near. */
+    if (d->kind == DIM_MIN && d->lo >= 0) {
+        bool first = dim_is_const(d->b) || (!dim_is_const(d->a) && d->a->hi <= d->b->hi);
+        return first ? x : y;
+    }
     merge(a, &result, x, fmax);
     merge(a, &result, y, fmax);
     return result;
