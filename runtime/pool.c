@@ -40,7 +40,6 @@ enum { SHARE_FRONT = 1, SHARE_BACK = 1 << 8, SHARE_CALL = 1 << 16 };
 
 typedef struct job {
     tgrt_kernel *kernel;
-    void *const *frame;
     int64_t tasks;
     char *scratch;
     uint32_t float_mode;
@@ -50,7 +49,8 @@ typedef struct slot {
     /* The line that travels. The slot's thread may read `job` only while it holds a piece. */
     alignas(LINE_PAIR) _Atomic uint64_t share;
     _Atomic int64_t finished; /* the tasks of this call that its thread has run */
-    atomic_int threads;       /* that take part in the call */
+    _Atomic(void *const *) frame;
+    atomic_int threads; /* that take part in the call */
     job job;
 
     /* These change only when the thread falls asleep or is woken. */
@@ -111,12 +111,12 @@ static bool take(slot *from, uint64_t call, bool at_front, range *pieces)
     return true;
 }
 
-static void run_tasks(const job *j, int64_t first, int64_t last)
+static void run_tasks(const job *j, void *const *frame, int64_t first, int64_t last)
 {
     uint32_t own_mode = cpu_float_mode();
     if (own_mode != j->float_mode)
         cpu_set_float_mode(j->float_mode);
-    j->kernel(j->frame, first, last, j->scratch);
+    j->kernel(frame, first, last, j->scratch);
     if (own_mode != j->float_mode)
         cpu_set_float_mode(own_mode);
 }
@@ -127,15 +127,17 @@ static uint64_t take_part(tg_pool *pool, int i)
     slot *own = &pool->slots[i];
     uint64_t call = atomic_load_explicit(&own->share, memory_order_acquire) / SHARE_CALL;
     int threads = atomic_load_explicit(&own->threads, memory_order_relaxed);
+    /* The caller has just written the frame; that miss can overlap the one for the first piece. */
+    void *const *frame = atomic_load_explicit(&own->frame, memory_order_relaxed);
+    __builtin_prefetch(frame);
     int64_t finished = 0;
     for (int turn = 0; turn < threads; turn++) {
         int owner = i + turn < threads ? i + turn : i + turn - threads;
         for (range pieces; take(&pool->slots[owner], call, turn == 0, &pieces);) {
-            __builtin_prefetch(own->job.frame);
             range share = share_of(own->job.tasks, threads, owner);
             int64_t first = piece_start(share, pieces.first);
             int64_t last = piece_start(share, pieces.last);
-            run_tasks(&own->job, first, last);
+            run_tasks(&own->job, frame, first, last);
             finished += last - first;
             atomic_store_explicit(&own->finished, finished, memory_order_release);
         }
@@ -206,7 +208,7 @@ static void *worker(void *own_slot)
 
 /* The caller's share goes last, by a store that also orders the others before its look at who is
  * asleep. */
-static void deal(tg_pool *pool, job j, int threads, int64_t scratch_bytes)
+static void deal(tg_pool *pool, job j, void *const *frame, int threads, int64_t scratch_bytes)
 {
     pool->call += SHARE_CALL;
     for (int i = threads - 1; i >= 0; i--) {
@@ -217,6 +219,7 @@ static void deal(tg_pool *pool, job j, int threads, int64_t scratch_bytes)
         s->job = j;
         if (scratch_bytes)
             s->job.scratch += i * scratch_bytes;
+        atomic_store_explicit(&s->frame, frame, memory_order_relaxed);
         atomic_store_explicit(&s->threads, threads, memory_order_relaxed);
         atomic_store_explicit(&s->finished, 0, memory_order_relaxed);
         if (i > 0)
@@ -256,8 +259,8 @@ void tgrt_parallel(tg_context *context, tgrt_kernel *kernel, void *const *frame,
         kernel(frame, 0, tasks, context->scratch);
         return;
     }
-    job j = {kernel, frame, tasks, context->scratch, cpu_float_mode()};
-    deal(pool, j, (int)threads, context->scratch_bytes);
+    job j = {kernel, tasks, context->scratch, cpu_float_mode()};
+    deal(pool, j, frame, (int)threads, context->scratch_bytes);
     if (pool->executor.run)
         pool->executor.run(pool->executor.user, (int)threads, executor_work, pool);
     else
