@@ -107,11 +107,11 @@ static void emit_kernel_step(body *b, const plan_step *step)
     call_probe(b->u, TGRT_PROBE_START);
     if (is_direct(step)) {
         ll_value arguments[] = {b->frame, ll_int(l, 0), tasks, CONTEXT_GET(l, scratch, 'p')};
-        ll_call_function(l, kernel, arguments);
+        ll_call_declared(l, kernel, arguments);
     } else {
         ll_value threads = ll_dim(l, step->threads, &b->scope);
         ll_value arguments[] = {ll_parameter(l, 0), kernel, b->frame, tasks, threads};
-        ll_call_function(l, b->u->launch, arguments);
+        ll_call_declared(l, b->u->launch, arguments);
     }
     call_probe(b->u, step->number);
     if (step->checks_indices)
@@ -129,7 +129,7 @@ static void emit_guard(body *b, const ir_guard *guard)
 static void call_steps(ll *l, ll_value function)
 {
     ll_value arguments[] = {ll_parameter(l, 0), ll_parameter(l, 1), ll_parameter(l, 2)};
-    ll_value status = ll_call_function(l, function, arguments);
+    ll_value status = ll_call_declared(l, function, arguments);
     ll_leave_if(l, is_failure(l, status), status);
 }
 
@@ -150,10 +150,12 @@ static void emit_loop(body *b, const plan_step *step, ll_value turn)
 {
     ll *l = b->u->l;
     ll_value condition = buffer_address(b, step->operands.at[0].buffer);
-    ll_while loop = ll_while_begin(l);
-    ll_while_test(l, &loop, ll_load(l, condition, IR_BOOL, 1, NULL));
+    ll_value starts = ll_load(l, condition, IR_BOOL, 1, NULL);
+    ll_branch branch = ll_if_begin(l, starts, LL_EITHER_WAY, 0, NULL);
+    ll_cycle cycle = ll_cycle_begin(l, 0, NULL);
     call_steps(l, turn);
-    ll_while_end(l, &loop);
+    ll_cycle_end(l, &cycle, ll_load(l, condition, IR_BOOL, 1, NULL));
+    ll_if_end(l, &branch);
 }
 
 static ll_value begin_function(body *b)

@@ -24,11 +24,11 @@ static void measure_memory(unit *u, ll_value dims, ll_value memory)
 {
     ll *l = u->l;
     ll_value arguments[] = {dims, CONTEXT_GET(l, variant, 'i'), memory};
-    ll_value status = ll_call_function(l, u->memory, arguments);
+    ll_value status = ll_call_declared(l, u->memory, arguments);
     if (!u->check_dims)
         return;
     ll_branch branch = ll_if_begin(l, is_failure(l, status), LL_RARELY, 0, NULL);
-    fail_call(u, TG_ERROR_DIMENSION, ll_call_function(l, u->check_dims, &dims));
+    fail_call(u, TG_ERROR_DIMENSION, ll_call_declared(l, u->check_dims, &dims));
     ll_if_end(l, &branch);
 }
 
@@ -114,10 +114,10 @@ static ll_value call_body(unit *u, ll_value dims, ll_value tensors)
     for (int i = 0; i < last; i++) {
         ll_value chosen = ll_binary(l, IR_EQ, IR_I32, variant, ll_int32(l, i));
         ll_branch branch = ll_if_begin(l, chosen, LL_EITHER_WAY, 0, NULL);
-        ll_leave(l, ll_call_function(l, u->bodies[i], arguments));
+        ll_leave(l, ll_call_declared(l, u->bodies[i], arguments));
         ll_if_end(l, &branch);
     }
-    return ll_call_function(l, u->bodies[last], arguments);
+    return ll_call_declared(l, u->bodies[last], arguments);
 }
 
 /* The part of a call that has the context to itself, and so may return from anywhere. */
@@ -151,7 +151,7 @@ static void emit_untyped_run(unit *u, ll_value locked)
     ll_value busy = ll_offset(l, context, IR_U8, ll_int(l, offsetof(tg_context, busy)));
     ll_leave_if(l, ll_try_lock(l, busy), ll_int32(l, TG_ERROR_BUSY));
     ll_value arguments[] = {context, ll_parameter(l, 1), ll_parameter(l, 2)};
-    ll_value status = ll_call_function(l, locked, arguments);
+    ll_value status = ll_call_declared(l, locked, arguments);
     ll_unlock(l, busy);
     ll_return(l, status);
 }
@@ -170,7 +170,7 @@ static void emit_typed_run(unit *u)
     for (int i = 0; i < count; i++)
         ll_set(l, tensors, WORD(i), ll_parameter(l, first + i));
     ll_value dims = l->cx->symbols.count ? ll_parameter(l, 1) : ll_null(l);
-    ll_return(l, ll_call_function(l, u->run, (ll_value[]){ll_parameter(l, 0), dims, tensors}));
+    ll_return(l, ll_call_declared(l, u->run, (ll_value[]){ll_parameter(l, 0), dims, tensors}));
 }
 
 /* NAME_init(buffer, size, &context). The buffer becomes the context. */

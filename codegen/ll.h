@@ -25,6 +25,8 @@ ll *ll_create(ir_context *cx, const char *name);
 /* Starts an internal function for `cpu`, and moves to its first block. */
 ll_value ll_function(ll *l, const char *name, LLVMTypeRef type, const ir_cpu *cpu);
 ll_value ll_call(ll *l, LLVMTypeRef type, ll_value callee, ll_value *arguments);
+/* The same for a function of this module, which knows its type. */
+ll_value ll_call_declared(ll *l, ll_value function, ll_value *arguments);
 void ll_return(ll *l, ll_value result); /* NULL for none */
 
 LLVMTypeRef ll_type(ll *l, ir_dtype dtype, int lanes);
@@ -83,6 +85,15 @@ typedef struct ll_loop {
 ll_loop ll_loop_begin(ll *l, ll_value begin, ll_value end, int64_t step, int count,
                       ll_value *carried);
 void ll_loop_end(ll *l, ll_loop *loop);
+
+/* do { .. } while (condition). Between the calls `carried` is as in ll_loop. */
+typedef struct ll_cycle {
+    int count;
+    ll_value *carried, *phis;
+    LLVMBasicBlockRef top;
+} ll_cycle;
+ll_cycle ll_cycle_begin(ll *l, int count, ll_value *carried);
+void ll_cycle_end(ll *l, const ll_cycle *cycle, ll_value condition);
 
 /* if (condition) { .. }, with `count` values that the body may replace, as in a loop. */
 typedef struct ll_branch {

@@ -8,7 +8,6 @@ enum { LL_MAX_LANES = 64 };
 
 /* The declaration of an intrinsic, for the types on which it is overloaded. */
 ll_value ll_intrinsic(ll *l, const char *name, int n_types, LLVMTypeRef *types);
-ll_value ll_call_declared(ll *l, ll_value function, ll_value *arguments);
 LLVMAttributeRef ll_attribute(ll *l, const char *name, uint64_t value);
 /* `element` itself for one lane. */
 LLVMTypeRef ll_vector_type(LLVMTypeRef element, int lanes);
@@ -19,14 +18,5 @@ bool ll_is_always(ll_value condition, bool value);
 
 /* A primitive by its formula, on operands that have the same number of lanes. */
 ll_value ll_formula(ll *l, ir_op op, ir_dtype from, ir_dtype to, const ll_value *operands);
-
-/* do { .. } while (condition). Between the calls `carried` is as in ll_loop. */
-typedef struct ll_cycle {
-    int count;
-    ll_value *carried, *phis;
-    LLVMBasicBlockRef top;
-} ll_cycle;
-ll_cycle ll_cycle_begin(ll *l, int count, ll_value *carried);
-void ll_cycle_end(ll *l, const ll_cycle *cycle, ll_value condition);
 
 #endif

@@ -27,11 +27,6 @@ ll_value ll_parameter(ll *l, int index)
     return LLVMGetParam(l->function, (unsigned)index);
 }
 
-ll_value ll_call_function(ll *l, ll_value function, ll_value *arguments)
-{
-    return ll_call(l, LLVMGlobalGetValueType(function), function, arguments);
-}
-
 void ll_export(ll_value global, bool hidden)
 {
     LLVMSetLinkage(global, LLVMExternalLinkage);
@@ -127,16 +122,12 @@ void ll_unlock(ll *l, ll_value address)
     LLVMSetOrdering(LLVMBuildStore(l->builder, ll_int32(l, 0), address), LLVMAtomicOrderingRelease);
 }
 
-static LLVMBasicBlockRef new_block(ll *l, const char *name)
-{
-    return LLVMAppendBasicBlockInContext(l->context, l->function, name);
-}
-
 /* What follows goes into a block that nothing reaches, which LLVM drops. */
 void ll_leave(ll *l, ll_value result)
 {
     ll_return(l, result);
-    LLVMPositionBuilderAtEnd(l->builder, new_block(l, "unreached"));
+    LLVMPositionBuilderAtEnd(l->builder,
+                             LLVMAppendBasicBlockInContext(l->context, l->function, ""));
 }
 
 void ll_leave_if(ll *l, ll_value condition, ll_value result)
@@ -144,26 +135,4 @@ void ll_leave_if(ll *l, ll_value condition, ll_value result)
     ll_branch branch = ll_if_begin(l, condition, LL_RARELY, 0, NULL);
     ll_leave(l, result);
     ll_if_end(l, &branch);
-}
-
-ll_while ll_while_begin(ll *l)
-{
-    ll_while loop = {.test = new_block(l, "while")};
-    LLVMBuildBr(l->builder, loop.test);
-    LLVMPositionBuilderAtEnd(l->builder, loop.test);
-    return loop;
-}
-
-void ll_while_test(ll *l, ll_while *loop, ll_value condition)
-{
-    LLVMBasicBlockRef body = new_block(l, "do");
-    loop->after = new_block(l, "done");
-    LLVMBuildCondBr(l->builder, condition, body, loop->after);
-    LLVMPositionBuilderAtEnd(l->builder, body);
-}
-
-void ll_while_end(ll *l, const ll_while *loop)
-{
-    LLVMBuildBr(l->builder, loop->test);
-    LLVMPositionBuilderAtEnd(l->builder, loop->after);
 }

@@ -8,8 +8,6 @@
 /* One letter for the result and then for each parameter: v(oid), p(ointer), i(32) or l (i64). */
 LLVMTypeRef ll_signature(ll *l, const char *letters);
 ll_value ll_parameter(ll *l, int index);
-/* A call of a function of this module. */
-ll_value ll_call_function(ll *l, ll_value function, ll_value *arguments);
 /* Lets the linker see a function or a global; other shared libraries too, unless `hidden`. */
 void ll_export(ll_value global, bool hidden);
 
@@ -39,13 +37,5 @@ void ll_unlock(ll *l, ll_value address);
 /* A return from the middle of a function. */
 void ll_leave(ll *l, ll_value result);
 void ll_leave_if(ll *l, ll_value condition, ll_value result);
-
-/* while (condition) { .. }: the condition is computed between the first two calls. */
-typedef struct ll_while {
-    LLVMBasicBlockRef test, after;
-} ll_while;
-ll_while ll_while_begin(ll *l);
-void ll_while_test(ll *l, ll_while *loop, ll_value condition);
-void ll_while_end(ll *l, const ll_while *loop);
 
 #endif

@@ -87,7 +87,7 @@ static ll_dim_scope checked_scope(unit *u)
     if (l->cx->symbols.count)
         ll_leave_if(l, ll_is_null(l, dims), ll_int32(l, TG_ERROR_ARGUMENT));
     if (u->check_dims) {
-        ll_value valid = ll_is_null(l, ll_call_function(l, u->check_dims, &dims));
+        ll_value valid = ll_is_null(l, ll_call_declared(l, u->check_dims, &dims));
         ll_leave_if(l, ll_not(l, valid), ll_int32(l, TG_ERROR_DIMENSION));
     }
     return unit_scope(u, dims);
