@@ -8,7 +8,7 @@ is_installed() {
 
 apt_get() {
     if [ "$(id -u)" = 0 ]; then sudo=; else sudo=sudo; fi
-    $sudo env DEBIAN_FRONTEND=noninteractive apt-get -qq "$@" >&2
+    $sudo env DEBIAN_FRONTEND=noninteractive apt-get -qq "$@" >/dev/null
 }
 
 refresh_package_lists() {
