@@ -154,6 +154,7 @@ static void describe_attrs(description *d, const ir_node *node)
     case IR_DIMS:
         describe(d, a->dims, sizeof(dim) * ir_shape_count(a->dims[0]->cx, &type->shape)->constant);
         break;
+    case IR_COPY:
     case IR_TRANSPOSE: describe(d, a->perm, rank * sizeof *a->perm); break;
     case IR_SLICE:
         describe(d, a->start, rank * sizeof *a->start);
@@ -174,8 +175,8 @@ static void describe_node(description *d, const ir_node *node)
 {
     const ir_attrs *a = &node->attrs;
     const ir_type *type = &node->results->type;
-    int head[] = {node->op, node->n_operands, type->dtype,  type->shape.rank,
-                  a->axis,  a->combine,       (int)a->axes, (int)a->groups};
+    int head[] = {node->op,   node->n_operands, type->dtype,    type->shape.rank, a->axis,
+                  a->combine, (int)a->axes,     (int)a->groups, a->panel};
     describe(d, head, sizeof head);
     describe(d, type->shape.at, (size_t)type->shape.rank * sizeof(dim));
     describe(d, node->operands, (size_t)node->n_operands * sizeof(ir_value));

@@ -69,6 +69,8 @@ ir_value ir_slice_axis(ir_builder *b, ir_value x, int axis, dim start, int64_t s
 
 /* Amounts are at least 0. */
 ir_value ir_pad(ir_builder *b, ir_value x, ir_value fill, const dim *before, const dim *after);
+/* See IR_COPY. */
+ir_value ir_copy(ir_builder *b, ir_value x, const int *order, int panel, int outer);
 ir_value ir_concat(ir_builder *b, int count, const ir_value *parts, int axis);
 /* The indices may be of any integer type, and broadcast together. */
 ir_value ir_gather(ir_builder *b, ir_value x, int count, const ir_value *indices);

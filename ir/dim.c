@@ -102,7 +102,8 @@ dim dim_index(int slot, dim extent)
 
 dim dim_data(const void *data, uint64_t slots, dim extent)
 {
-    return below(extent, (struct dim_node){.kind = DIM_DATA, .data = data, .slots = slots});
+    return below(extent,
+                 (struct dim_node){.kind = DIM_DATA, .data = data, .slots = slots | DIM_ANY_DATA});
 }
 
 bool dim_is_const(dim d)
@@ -320,6 +321,21 @@ dim dim_coefficient(dim d, dim atom)
             return NULL;
         if (rest.degree < m.degree)
             sum_add(&s, &rest);
+    }
+    return sum_end(&s);
+}
+
+dim dim_part(dim d, uint64_t slots)
+{
+    sum s;
+    sum_begin(&s, d->cx);
+    for (int i = 0; i < dim_monomial_count(d) && d->slots & slots; i++) {
+        dim_monomial m = dim_monomial_at(d, i);
+        uint64_t own = 0;
+        for (int j = 0; j < m.degree; j++)
+            own |= m.atoms[j]->slots;
+        if (own & slots)
+            sum_add(&s, &m);
     }
     return sum_end(&s);
 }

@@ -25,6 +25,8 @@ typedef enum dim_kind {
 enum { DIM_MAX_DEGREE = 14, DIM_SLOTS = 64 };
 /* The largest value of a symbol that the user has not bounded. */
 #define DIM_SYMBOL_LIMIT INT32_MAX
+/* A slot that no loop uses and every DIM_DATA atom has, so that a rewrite can ask for those. */
+#define DIM_ANY_DATA (UINT64_C(1) << 61)
 
 typedef struct dim_monomial {
     int64_t scale;
@@ -85,6 +87,8 @@ double dim_estimate(dim d);
 
 /* Replaces each DIM_INDEX and DIM_DATA atom that depends on `slots` by replace(atom). */
 dim dim_rewrite(dim d, uint64_t slots, dim (*replace)(dim atom, void *user), void *user);
+/* The sum of the monomials of d that depend on any of `slots`. */
+dim dim_part(dim d, uint64_t slots);
 /* The s for which d = s * index + (something free of that index), or NULL if there is none. */
 dim dim_stride(dim d, int slot);
 

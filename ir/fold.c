@@ -81,7 +81,7 @@ static bool is_worth_folding(const ir_entry *draft)
     const ir_node *node = &draft->node;
     const ir_type *type = &node->results->type;
     double sources = draft->known.source_bytes;
-    if (node->op == IR_CONST || node->op == IR_BROADCAST)
+    if (node->op == IR_CONST || node->op == IR_BROADCAST || node->op == IR_COPY)
         return false;
     /* Weights are packed by reading through their views, so a copy would be made for nothing. */
     if (ir_ops[node->op].class == IR_CLASS_VIEW)

@@ -1,7 +1,7 @@
 /* Which primitives have formulas, and those whose results are exact: rounding to whole numbers,
  * the remainder, and conversions to and from f16 and bf16. */
+#include "ir/formula_notation.h"
 #include "ir/scalar.h"
-#include "ir/term.h"
 
 #include <math.h>
 
@@ -159,6 +159,7 @@ bool ir_needs_formula(ir_op op, ir_dtype from, ir_dtype to)
     case IR_BITCAST: return false;
     case IR_CONVERT: return from != to && (ir_is_half(from) || ir_is_half(to));
     case IR_REM:
+    case IR_FINITE_OR:
     case IR_POW: return ir_is_float(from);
     default: return elementary[op] || ir_is_half(from);
     }
@@ -173,6 +174,8 @@ ir_term ir_formula(ir_op op, ir_dtype to, const ir_term *operands)
         return compute_in_f32(op, to, operands);
     if (op == IR_REM)
         return float_remainder(x, operands[1]);
+    if (op == IR_FINITE_OR)
+        return choose(ltk(magnitude(x), INFINITY), x, operands[1]);
     if (op == IR_POW)
         return formula_pow(x, operands[1]);
     return elementary[op] ? elementary[op](x) : round_whole(op, x);

@@ -1,7 +1,7 @@
 /* exp and the functions built on it. The f32 forms end most kernels of a network, so they have no
  * branch and count their instructions. Each writes x as k ln 2 + r, with k whole and r small. */
 #include "ir/coefficients.h"
-#include "ir/term.h"
+#include "ir/formula_notation.h"
 
 #include <math.h>
 

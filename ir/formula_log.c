@@ -1,6 +1,6 @@
 /* log, log1p and pow. With x = 2^k (1 + f) and s = f / (2 + f), log(x) = k ln 2 + 2 atanh(s). */
 #include "ir/coefficients.h"
-#include "ir/term.h"
+#include "ir/formula_notation.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 /* sin, cos and atan. The first two write |x| as a whole number of quarter turns plus a small angle,
  * always in f64: the angle can be tiny, and must still have all its digits. */
 #include "ir/coefficients.h"
-#include "ir/term.h"
+#include "ir/formula_notation.h"
 
 #include <math.h>
 

@@ -48,13 +48,14 @@ const ir_op_row ir_ops[IR_OP_COUNT] = {
     [IR_EXPM1] = {"expm1", IR_CLASS_ELEMENTWISE, 1, FLOATS, 20},
     [IR_LOG] = {"log", IR_CLASS_ELEMENTWISE, 1, FLOATS, 28},
     [IR_LOG1P] = {"log1p", IR_CLASS_ELEMENTWISE, 1, FLOATS, 36},
-    [IR_TANH] = {"tanh", IR_CLASS_ELEMENTWISE, 1, FLOATS, 24},
-    [IR_LOGISTIC] = {"logistic", IR_CLASS_ELEMENTWISE, 1, FLOATS, 24},
-    [IR_ERF] = {"erf", IR_CLASS_ELEMENTWISE, 1, FLOATS, 24},
+    [IR_TANH] = {"tanh", IR_CLASS_ELEMENTWISE, 1, FLOATS, 18},
+    [IR_LOGISTIC] = {"logistic", IR_CLASS_ELEMENTWISE, 1, FLOATS, 18},
+    [IR_ERF] = {"erf", IR_CLASS_ELEMENTWISE, 1, FLOATS, 18},
     [IR_SIN] = {"sin", IR_CLASS_ELEMENTWISE, 1, FLOATS, 40},
     [IR_COS] = {"cos", IR_CLASS_ELEMENTWISE, 1, FLOATS, 40},
     [IR_ATAN] = {"atan", IR_CLASS_ELEMENTWISE, 1, FLOATS, 32},
     [IR_POW] = {"pow", IR_CLASS_ELEMENTWISE, 2, FLOATS, 100},
+    [IR_FINITE_OR] = {"finite_or", IR_CLASS_ELEMENTWISE, 2, FLOATS, 1},
 
     [IR_RESHAPE] = {"reshape", IR_CLASS_VIEW, 1, ANY, 0},
     [IR_TRANSPOSE] = {"transpose", IR_CLASS_VIEW, 1, ANY, 0},
@@ -63,6 +64,7 @@ const ir_op_row ir_ops[IR_OP_COUNT] = {
 
     [IR_PAD] = {"pad", IR_CLASS_MOVEMENT, 2, ANY, 0},
     [IR_CONCAT] = {"concat", IR_CLASS_MOVEMENT, -1, ANY, 0},
+    [IR_COPY] = {"copy", IR_CLASS_MOVEMENT, 1, ANY, 0},
     [IR_GATHER] = {"gather", IR_CLASS_MOVEMENT, -1, ANY, 0},
     [IR_SCATTER] = {"scatter", IR_CLASS_MOVEMENT, -1, ANY, 0},
 

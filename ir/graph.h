@@ -49,6 +49,9 @@ typedef enum ir_op {
     IR_COS,
     IR_ATAN,
     IR_POW,
+    /* Two ways to compute one value: the first where it is finite, else the second. A kernel may
+     * take the second for its neighbours too, and computes it only then. */
+    IR_FINITE_OR,
 
     /* Views: they move no data until a kernel reads through them. */
     IR_RESHAPE,
@@ -59,6 +62,9 @@ typedef enum ir_op {
     /* Movement. */
     IR_PAD,    /* (x, scalar fill): x lies at attrs.before inside the result */
     IR_CONCAT, /* along attrs.axis */
+    /* x, stored with its axes in the order attrs.perm. Unless attrs.panel is 0, the last of them is
+     * cut into panels that wide, which are counted after the first attrs.axis. */
+    IR_COPY,
     /* (x, i_0 .. i_k-1): x[i_0[s], .., i_k-1[s], r] for each s in the indices' common shape and r
      * in x's other axes. Indices are i64. A negative one counts from the end, and one that is out
      * of range fails the call. */
@@ -117,7 +123,7 @@ typedef struct ir_window {
 
 typedef struct ir_attrs {
     ir_op combine;
-    int axis;
+    int axis, panel;
     unsigned axes; /* one bit each */
     int64_t groups;
     union {

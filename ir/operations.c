@@ -76,6 +76,14 @@ ir_value ir_transpose(ir_builder *b, ir_value x, const int *perm)
     return ir_emit(b, IR_TRANSPOSE, 1, &x, &attrs, NULL);
 }
 
+ir_value ir_copy(ir_builder *b, ir_value x, const int *order, int panel, int outer)
+{
+    ir_attrs attrs = {.axis = outer, .panel = panel};
+    for (int i = 0; i < x->type.shape.rank; i++)
+        attrs.perm[i] = order[i];
+    return ir_emit(b, IR_COPY, 1, &x, &attrs, NULL);
+}
+
 ir_value ir_slice(ir_builder *b, ir_value x, const dim *start, const int64_t *step,
                   const ir_shape *shape)
 {

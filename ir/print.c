@@ -60,6 +60,8 @@ static void print_attrs(FILE *out, ir_context *cx, const ir_node *node)
     int count = 0;
     if (ir_has_combine(node) && a->combine != IR_REPLACE)
         fprintf(out, " by %s", ir_ops[a->combine].name);
+    if (a->panel)
+        fprintf(out, " in panels of %d", a->panel);
     if (node->op == IR_CONV)
         fprintf(out, " groups %" PRId64, a->groups);
     switch (node->op) {
@@ -68,6 +70,7 @@ static void print_attrs(FILE *out, ir_context *cx, const ir_node *node)
     case IR_IOTA:
     case IR_CONCAT:
     case IR_SCAN: fprintf(out, " along %d", a->axis); break;
+    case IR_COPY:
     case IR_TRANSPOSE:
         for (; count < shape->rank; count++)
             axes[count] = a->perm[count];

@@ -428,6 +428,11 @@ static bool rule_operation(ir_ruling *r, const ir_node *node, ir_type *type)
     case IR_SLICE: return rule_slice(r, x, a, to);
     case IR_PAD: return rule_pad(r, node, to);
     case IR_CONCAT: return rule_concat(r, node, to);
+    case IR_COPY: {
+        ir_shape ordered;
+        *to = *x;
+        return rule_transpose(r, x, a->perm, &ordered);
+    }
     case IR_GATHER: return rule_indices(r, node, to);
     case IR_SCATTER: return rule_scatter(r, node, to);
     case IR_REDUCE: return rule_reduce(r, x, a->axes, to);

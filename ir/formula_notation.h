@@ -1,7 +1,7 @@
 /* The notation in which formulas are written, and the formulas' names. Only ir/formula*.c include
  * it. Operands share a dtype, and a name that ends in `k` takes a constant as its last one. */
-#ifndef IR_TERM_H
-#define IR_TERM_H
+#ifndef IR_FORMULA_NOTATION_H
+#define IR_FORMULA_NOTATION_H
 
 #include "ir/formula.h"
 
