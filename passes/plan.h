@@ -34,6 +34,7 @@ typedef enum plan_access { PLAN_READ = 1, PLAN_WRITE = 2, PLAN_READ_WRITE = 3 } 
 typedef struct plan_operand {
     plan_buffer *buffer; /* never in scratch */
     plan_access access;
+    plan_buffer *spent_by; /* a result that may take its place, if no later step needs it */
 } plan_operand;
 
 typedef LIST(struct plan_step *) plan_block;

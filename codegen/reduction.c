@@ -1,0 +1,137 @@
+/* for (outer reduce loops)
+ *     for (steps of the innermost one)
+ *         for (each turn of the step, and each point)
+ *             accumulator[point][turn, if the sums are split] += body(point, turn)
+ * and then the accumulators of each point are joined, and their lanes. */
+#include "codegen/reduction.h"
+
+typedef struct reduction {
+    emitter *e;
+    const nest *n;
+    term_list sums, prefetches;
+    int splits; /* accumulators for each sum */
+    carried accumulators;
+    substitution turn;
+    int depth;
+} reduction;
+
+int loop_lanes(const nest *n, const loop *l)
+{
+    return l->slot == n->lane_slot ? n->lanes : 1;
+}
+
+void set_lanes_on(emitter *e, const nest *n, const stretch *s)
+{
+    if (s->loop->slot == n->lane_slot && !s->ragged)
+        e->lanes_on = ll_int(e->l, s->size % n->lanes);
+}
+
+static void accumulate(reduction *r, int point, int unit, bool partial)
+{
+    emitter *e = r->e;
+    term sum = r->sums.at[point], body = term_substitute(sum->operands[0], &r->turn);
+    ll_value *total = &r->accumulators.at[point * r->splits + unit % r->splits], next;
+    if (sum->op == IR_ADD && ir_is_float(sum->dtype) && body->kind == TERM_APPLY &&
+        body->op == IR_MUL) {
+        ll_value x = emit_term(e, body->operands[0]), y = emit_term(e, body->operands[1]);
+        next = ll_elementwise(e->l, IR_FMA, sum->dtype, sum->dtype, (ll_value[]){x, y, *total});
+    } else {
+        next = ll_binary(e->l, sum->op, sum->dtype, *total, emit_term(e, body));
+    }
+    *total = partial ? ll_elementwise(e->l, IR_SELECT, sum->dtype, sum->dtype,
+                                      (ll_value[]){emit_mask(e), next, *total})
+                     : next;
+}
+
+static void emit_turns(reduction *r, const stretch *s)
+{
+    int lanes = loop_lanes(r->n, s->loop), units = stretch_units(s, lanes), points = r->sums.count;
+    set_lanes_on(r->e, r->n, s);
+    for (int i = 0; i < units * points; i++) {
+        int unit = r->n->slides ? i % units : i / points,
+            point = r->n->slides ? i / units : i % points;
+        substitution_add(&r->turn, s->loop->slot, stretch_index(s, lanes, unit));
+        for (int j = 0; j < r->prefetches.count && point == 0; j++)
+            emit_prefetch(r->e, term_substitute(r->prefetches.at[j], &r->turn));
+        accumulate(r, point, unit, stretch_is_partial(s, lanes, unit));
+    }
+}
+
+static void emit_level(const stretch *s, void *user)
+{
+    reduction *r = user;
+    if (r->depth == r->n->reduce_loops.count - 1) {
+        emit_turns(r, s);
+        return;
+    }
+    substitution_add(&r->turn, s->loop->slot, s->first);
+    emit_loop(r->e, &r->n->reduce_loops.at[++r->depth], r->accumulators, emit_level, r);
+    r->depth--;
+}
+
+static ll_value join_lanes(ll *l, term sum, ll_value x)
+{
+    for (int half = ll_lanes(x) / 2; half >= 1; half /= 2) {
+        int picks[DIM_SLOTS];
+        for (int i = 0; i < 2 * half; i++)
+            picks[i] = i;
+        ll_value low = half > 1 ? ll_shuffle(l, x, NULL, half, picks) : ll_extract(l, x, 0);
+        ll_value high = half > 1 ? ll_shuffle(l, x, NULL, half, picks + half) : ll_extract(l, x, 1);
+        x = ll_binary(l, sum->op, sum->dtype, low, high);
+    }
+    return x;
+}
+
+static ll_value join_splits(ll *l, term sum, ll_value *parts, int count)
+{
+    for (; count > 1; count = (count + 1) / 2)
+        for (int i = 0; i < count / 2; i++)
+            parts[i] = ll_binary(l, sum->op, sum->dtype, parts[i], parts[i + (count + 1) / 2]);
+    return parts[0];
+}
+
+/* What is hoisted out of loops that never run may not be there to load. */
+static void emit_loops(reduction *r)
+{
+    emitter *e = r->e;
+    const loop_list *loops = &r->n->reduce_loops;
+    dim least = dim_const(e->l->cx, 1);
+    for (int i = 0; i < loops->count; i++)
+        least = dim_min(least, loops->at[i].count);
+    ll_value runs = ll_binary(e->l, IR_LT, IR_I64, ll_int(e->l, 0), emit_dim(e, least));
+    ll_branch branch =
+        ll_if_begin(e->l, runs, LL_EITHER_WAY, r->accumulators.count, r->accumulators.at);
+    int scope = scope_begin(e);
+    for (int i = 0; i < r->sums.count; i++)
+        emit_invariants(e, r->sums.at[i]->operands[0]);
+    for (int i = 0; i < r->prefetches.count; i++)
+        if (r->prefetches.at[i]->slots & REDUCE_SLOTS)
+            emit_invariants(e, r->prefetches.at[i]);
+    emit_loop(e, &loops->at[0], r->accumulators, emit_level, r);
+    scope_end(e, scope);
+    ll_if_end(e->l, &branch);
+}
+
+void emit_reduction(emitter *e, const nest *n, term_list sums, term_list prefetches)
+{
+    const loop *inner = &n->reduce_loops.at[n->reduce_loops.count - 1];
+    bool across_lanes = inner->slot == n->lane_slot;
+    reduction r = {.e = e, .n = n, .sums = sums, .prefetches = prefetches};
+    r.splits = n->split_sums
+                   ? stretch_units(&(stretch){.size = inner->steps[0]}, loop_lanes(n, inner))
+                   : 1;
+    r.accumulators.count = sums.count * r.splits;
+    r.accumulators.at = NEW_ARRAY(&e->l->cx->arena, ll_value, r.accumulators.count);
+    for (int i = 0; i < r.accumulators.count; i++) {
+        term sum = sums.at[i / r.splits];
+        ll_value identity = ll_constant(e->l, sum->dtype, ir_identity(sum->op, sum->dtype));
+        r.accumulators.at[i] =
+            ll_splat(e->l, identity, across_lanes || sum->slots & LANE_SLOTS ? n->lanes : 1);
+    }
+    emit_loops(&r);
+    for (int i = 0; i < sums.count; i++) {
+        ll_value total =
+            join_splits(e->l, sums.at[i], &r.accumulators.at[(ptrdiff_t)i * r.splits], r.splits);
+        emitter_remember(e, sums.at[i], across_lanes ? join_lanes(e->l, sums.at[i], total) : total);
+    }
+}

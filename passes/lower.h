@@ -1,0 +1,30 @@
+/* A fused graph as loop nests and control flow. */
+#ifndef PASSES_LOWER_H
+#define PASSES_LOWER_H
+
+#include "passes/nest.h"
+#include "passes/weights.h"
+
+typedef LIST(struct statement *) statement_list;
+
+/* A step of the plan, before nests are grouped into kernels. */
+typedef struct statement {
+    plan_step_kind kind;
+    nest *nest;       /* PLAN_KERNEL */
+    ir_guard guard;   /* PLAN_GUARD */
+    array *condition; /* PLAN_BRANCH and PLAN_LOOP */
+    statement_list blocks[2];
+} statement;
+
+typedef struct lowered {
+    ir_context *cx;
+    statement_list body;
+    term_pool terms;
+    weights weights;
+    map constants; /* from value to array */
+    int n_arrays, n_nests, n_blocks;
+} lowered;
+
+lowered *lower(const ir_graph *g);
+
+#endif

@@ -1,0 +1,196 @@
+/* Buffers of fixed size are packed largest first, each at the lowest offset that is free for its
+ * lifetime. Those of symbolic size cannot be compared, so they take turns in slots after that. */
+#include "passes/memory.h"
+
+#include "passes/array.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct life {
+    plan_buffer *buffer;
+    int first, last;    /* steps, counting from 1; 0 if it is never used */
+    struct life *owner; /* whose memory it has */
+    dim size;
+    int slot;
+} life;
+
+typedef LIST(life *) life_list;
+
+typedef struct timeline {
+    ir_context *cx;
+    life *lives; /* by buffer id */
+    int count, now;
+} timeline;
+
+static void trace(timeline *t, const plan_block *block)
+{
+    for (int i = 0; i < block->count; i++) {
+        const plan_step *step = block->at[i];
+        int start = ++t->now;
+        for (int j = 0; j < step->operands.count; j++) {
+            life *l = &t->lives[step->operands.at[j].buffer->id];
+            l->first = l->first ? l->first : start;
+            l->last = start;
+        }
+        trace(t, &step->blocks[0]);
+        trace(t, &step->blocks[1]);
+        /* What a loop takes from before it is needed again on the next turn. */
+        t->now += step->kind == PLAN_LOOP;
+        for (int id = 0; id < t->count && step->kind == PLAN_LOOP; id++)
+            if (t->lives[id].first <= start && t->lives[id].last >= start)
+                t->lives[id].last = t->now;
+    }
+}
+
+static timeline trace_plan(ir_context *cx, const plan *p)
+{
+    timeline t = {cx, NEW_ARRAY(&cx->arena, life, p->buffers.count), p->buffers.count, 0};
+    for (int id = 0; id < t.count; id++)
+        t.lives[id] = (life){.buffer = p->buffers.at[id],
+                             .owner = &t.lives[id],
+                             .size = whole_lines(p->buffers.at[id]->bytes)};
+    trace(&t, &p->body);
+    return t;
+}
+
+static bool in_workspace(const life *l)
+{
+    return l->buffer->place == PLAN_WORKSPACE;
+}
+
+static bool coexist(const life *a, const life *b)
+{
+    return a->first <= b->last && b->first <= a->last;
+}
+
+static void reuse_in_place(timeline *t, const plan *p)
+{
+    for (int i = 0; i < p->kernel_steps.count; i++) {
+        const plan_step *step = p->kernel_steps.at[i];
+        for (int j = 0; j < step->operands.count; j++) {
+            const plan_operand *spent = &step->operands.at[j];
+            life *old = &t->lives[spent->buffer->id];
+            life *next = spent->spent_by ? &t->lives[spent->spent_by->id] : NULL;
+            if (next && !next->buffer->replaces && old->last == next->first) {
+                next->buffer->replaces = old->buffer;
+                next->owner = old->owner;
+                old->owner->last = next->last;
+            }
+        }
+    }
+}
+
+static int largest_first(const void *x, const void *y)
+{
+    const life *a = *(life *const *)x, *b = *(life *const *)y;
+    double difference = dim_estimate(b->size) - dim_estimate(a->size);
+    return difference != 0 ? (difference > 0) - (difference < 0) : a->buffer->id - b->buffer->id;
+}
+
+static life_list owners(timeline *t, bool fixed)
+{
+    life_list list = {0};
+    for (life *l = t->lives; l < t->lives + t->count; l++)
+        if (in_workspace(l) && l->owner == l && dim_is_const(l->size) == fixed)
+            PUSH(&t->cx->arena, list, l);
+    if (list.count)
+        qsort(list.at, (size_t)list.count, sizeof(life *), largest_first);
+    return list;
+}
+
+/* The placed ones are kept at the front of the list, in order of offset. */
+static dim pack_fixed(timeline *t)
+{
+    life_list list = owners(t, true);
+    int64_t total = 0;
+    for (int i = 0; i < list.count; i++) {
+        life *l = list.at[i];
+        int64_t offset = 0;
+        for (int j = 0; j < i && list.at[j]->buffer->offset->constant < offset + l->size->constant;
+             j++)
+            if (coexist(l, list.at[j]))
+                offset =
+                    MAX(offset, list.at[j]->buffer->offset->constant + list.at[j]->size->constant);
+        l->buffer->offset = dim_const(t->cx, offset);
+        total = MAX(total, offset + l->size->constant);
+        for (int j = i; j > 0 && list.at[j - 1]->buffer->offset->constant > offset; j--) {
+            list.at[j] = list.at[j - 1];
+            list.at[j - 1] = l;
+        }
+    }
+    return dim_const(t->cx, total);
+}
+
+static dim pack_symbolic(timeline *t, dim end)
+{
+    life_list list = owners(t, false);
+    dim *sizes = NEW_ARRAY(&t->cx->arena, dim, list.count + 1);
+    int *busy_for = NEW_ARRAY(&t->cx->arena, int, list.count);
+    for (int i = 0; i < list.count; i++) {
+        life *l = list.at[i];
+        for (int j = 0; j < i; j++)
+            if (coexist(l, list.at[j]))
+                busy_for[list.at[j]->slot] = i;
+        while (i > 0 && busy_for[l->slot] == i)
+            l->slot++;
+        sizes[l->slot] = sizes[l->slot] ? dim_max(sizes[l->slot], l->size) : l->size;
+    }
+    dim *offsets = NEW_ARRAY(&t->cx->arena, dim, list.count);
+    for (int slot = 0; sizes[slot]; slot++) {
+        offsets[slot] = end;
+        end = dim_add(end, sizes[slot]);
+    }
+    for (int i = 0; i < list.count; i++)
+        list.at[i]->buffer->offset = offsets[list.at[i]->slot];
+    return end;
+}
+
+static bool overlap(const plan_buffer *a, const plan_buffer *b)
+{
+    double start = fmax(dim_estimate(a->offset), dim_estimate(b->offset));
+    return start < dim_estimate(a->offset) + dim_estimate(a->bytes) &&
+           start < dim_estimate(b->offset) + dim_estimate(b->bytes);
+}
+
+/* From fresh lifetimes, so that it trusts nothing that packing did. */
+static bool verify(ir_context *cx, const plan *p)
+{
+    timeline t = trace_plan(cx, p);
+    for (const life *a = t.lives; a < t.lives + t.count; a++)
+        for (const life *b = t.lives; b < t.lives + t.count && in_workspace(a); b++) {
+            bool handed_on = b->buffer->replaces == a->buffer && a->last == b->first;
+            bool earlier = a->first < b->first || (a->first == b->first && a < b);
+            if (earlier && in_workspace(b) && coexist(a, b) && !handed_on &&
+                overlap(a->buffer, b->buffer))
+                return ir_bug(cx, NULL, "buffers %d and %d overlap while both are live",
+                              a->buffer->id, b->buffer->id);
+        }
+    return true;
+}
+
+bool plan_memory(ir_context *cx, plan *p)
+{
+    timeline t = trace_plan(cx, p);
+    reuse_in_place(&t, p);
+    p->workspace_bytes = pack_symbolic(&t, pack_fixed(&t));
+    for (const life *l = t.lives; l < t.lives + t.count; l++)
+        l->buffer->offset = l->owner->buffer->offset;
+    return verify(cx, p);
+}
+
+double plan_live_bytes(ir_context *cx, const plan *p)
+{
+    timeline t = trace_plan(cx, p);
+    double *change = NEW_ARRAY(&cx->arena, double, t.now + 2), live = 0, most = 0;
+    for (const life *l = t.lives; l < t.lives + t.count; l++)
+        if (in_workspace(l)) {
+            change[l->first + (l->buffer->replaces != NULL)] += dim_estimate(l->size);
+            change[l->last + 1] -= dim_estimate(l->size);
+        }
+    for (int step = 0; step <= t.now; step++) {
+        live += change[step];
+        most = fmax(most, live);
+    }
+    return most;
+}

@@ -1,0 +1,157 @@
+/* Questions about one nest. */
+#include "passes/nest.h"
+
+dim loop_index(const loop *l)
+{
+    return dim_index(l->slot, l->extent);
+}
+
+loop *find_loop(const loop_list *loops, int slot)
+{
+    for (int i = 0; i < loops->count; i++)
+        if (loops->at[i].slot == slot)
+            return (loop *)&loops->at[i];
+    return NULL;
+}
+
+void nest_narrow(nest *n, loop *l, dim begin, dim count, dim extent)
+{
+    l->extent = extent;
+    l->count = count;
+    substitution s = {0};
+    substitution_add(&s, l->slot, dim_add(begin, loop_index(l)));
+    n->root = term_substitute(n->root, &s);
+}
+
+static term find_part(const nest *n, term_kind kind, ir_op op)
+{
+    term_list parts = term_parts(n->root);
+    for (int i = 0; i < parts.count; i++)
+        if (parts.at[i]->kind == kind && (kind != TERM_APPLY || parts.at[i]->op == op))
+            return parts.at[i];
+    return NULL;
+}
+
+term nest_reduction(const nest *n)
+{
+    return n->reduce_loops.count ? find_part(n, TERM_REDUCE, IR_ADD) : NULL;
+}
+
+term nest_rescue(const nest *n)
+{
+    term t = n->reduce_loops.count ? find_part(n, TERM_APPLY, IR_FINITE_OR) : NULL;
+    return t && t->operands[1]->kind == TERM_REDUCE ? t : NULL;
+}
+
+term_list nest_usual_parts(const nest *n)
+{
+    bool rescued = nest_rescue(n);
+    term_list parts = term_parts(n->root);
+    int kept = 0;
+    for (int i = 0; i < parts.count; i++)
+        if (!rescued || !(parts.at[i]->kind == TERM_REDUCE || parts.at[i]->slots & REDUCE_SLOTS))
+            parts.at[kept++] = parts.at[i];
+    parts.count = kept;
+    return parts;
+}
+
+bool is_contraction(term reduction)
+{
+    term body = reduction->operands[0];
+    return reduction->op == IR_ADD && body->kind == TERM_APPLY && body->op == IR_MUL &&
+           body->operands[0]->kind == TERM_LOAD && body->operands[1]->kind == TERM_LOAD;
+}
+
+static int selector_period(dim selector, const loop *l)
+{
+    enum { MAX_PERIOD = 8, MAX_UNROLLED = 64 };
+    if (!(selector->slots & SLOT_BIT(l->slot)))
+        return 1;
+    for (int period = 2; period <= MAX_PERIOD; period++) {
+        substitution s = {0};
+        substitution_add(&s, l->slot, dim_muli(loop_index(l), period));
+        if (!(dim_substitute(selector, &s)->slots & SLOT_BIT(l->slot)))
+            return period;
+    }
+    return dim_is_const(l->extent) && l->extent->constant <= MAX_UNROLLED ? (int)l->extent->constant
+                                                                          : 1;
+}
+
+int nest_period(const nest *n, const loop *l)
+{
+    int period = 1;
+    term_list parts = term_parts(n->root);
+    for (int i = 0; i < parts.count; i++)
+        if (parts.at[i]->kind == TERM_CHOOSE) {
+            int own = selector_period(parts.at[i]->dims[0], l);
+            period = MAX(period, own);
+        }
+    return period;
+}
+
+/* Indices and masks are often i64 beside f32 data, and should not halve its lanes. */
+int nest_element_size(const nest *n)
+{
+    int widest = 1, widest_float = 0;
+    term_list parts = term_parts(n->root);
+    for (int i = 0; i < parts.count; i++) {
+        int size = ir_dtypes[parts.at[i]->dtype].size;
+        if (parts.at[i]->kind != TERM_DIM && parts.at[i]->kind != TERM_CHECK)
+            widest = MAX(widest, size);
+        if (ir_is_float(parts.at[i]->dtype))
+            widest_float = MAX(widest_float, size);
+    }
+    return widest_float >= 4 ? widest_float : widest;
+}
+
+static dim turns(ir_context *cx, const loop_list *loops, uint64_t slots)
+{
+    dim product = dim_const(cx, 1);
+    for (int i = 0; i < loops->count; i++)
+        if (slots & SLOT_BIT(loops->at[i].slot))
+            product = dim_mul(product, loops->at[i].extent);
+    return product;
+}
+
+/* The sum over the nest's terms of weight(term) times the number of values that the term takes. */
+static dim total(const nest *n, int (*weight)(term t, bool contraction))
+{
+    ir_context *cx = n->root->pool->cx;
+    term reduction = nest_reduction(n);
+    bool contraction = reduction && is_contraction(reduction);
+    term_list parts = nest_usual_parts(n);
+    dim sum = dim_const(cx, 0);
+    for (int i = 0; i < parts.count; i++) {
+        term t = parts.at[i];
+        uint64_t slots = t->kind == TERM_REDUCE ? UINT64_MAX : t->slots;
+        dim values = dim_mul(turns(cx, &n->loops, slots), turns(cx, &n->reduce_loops, slots));
+        sum = dim_add(sum, dim_muli(values, weight(t, contraction)));
+    }
+    return sum;
+}
+
+static int operations(term t, bool contraction)
+{
+    (void)contraction;
+    return t->kind == TERM_APPLY || t->kind == TERM_REDUCE;
+}
+
+/* A contraction's product is part of its FMA. */
+static int instructions(term t, bool contraction)
+{
+    if (t->kind == TERM_APPLY)
+        return contraction && t->slots & REDUCE_SLOTS ? 0 : ir_ops[t->op].cost;
+    return t->kind == TERM_REDUCE ? 1 : term_is_memory(t) ? 2 : 0;
+}
+
+dim nest_flops(const nest *n)
+{
+    return total(n, operations);
+}
+
+dim nest_cycles(const nest *n, const ir_cpu *cpu)
+{
+    enum { INSTRUCTIONS_PER_CYCLE = 2 };
+    int lanes = MAX(cpu->vector_bytes / nest_element_size(n), 1);
+    return dim_divi(total(n, instructions), (int64_t)lanes * INSTRUCTIONS_PER_CYCLE);
+}

@@ -1,0 +1,274 @@
+/* What a pipeline costs at a given block size: arithmetic that halos repeat, bytes that move
+ * between caches, and threads that stand idle. Only differences matter, so it is rough. */
+#include "passes/pipeline.h"
+
+#include <math.h>
+
+/* Cycles per byte that is read or written at each level. */
+#define L2_BYTE (1.0 / 64)
+#define L3_BYTE (1.0 / 16)
+/* The share of L2 that a task can count on, since sets fill unevenly. */
+#define L2_SHARE 0.7
+
+enum {
+    BARRIER_CYCLES = 1500, /* to hand work to other threads and wait for the slowest */
+    CALL_CYCLES = 30,      /* to start a kernel */
+    STAGE_CYCLES = 15,     /* to start a stage within a task */
+    MAX_ARRAYS = 16,       /* per nest; any more are left out of the estimate */
+};
+
+typedef struct traffic {
+    const array *array;
+    uint64_t slots; /* the loops that move through it */
+    double bytes;
+} traffic;
+
+typedef struct nest_cost {
+    double cycles;
+    double turns;           /* of its parallel loops */
+    uint64_t rows, columns; /* a contraction's loops of each kind */
+    int n_arrays;
+    traffic arrays[MAX_ARRAYS];
+} nest_cost;
+
+static double turns_of(const loop_list *loops, uint64_t slots)
+{
+    double turns = 1;
+    for (int i = 0; i < loops->count; i++)
+        if (slots & SLOT_BIT(loops->at[i].slot))
+            turns *= fmax(dim_estimate(loops->at[i].extent), 1);
+    return turns;
+}
+
+static void add_traffic(nest_cost *c, const nest *n, term memory)
+{
+    traffic *t = c->arrays;
+    while (t < c->arrays + c->n_arrays && t->array != memory->array)
+        t++;
+    if (t == c->arrays + MAX_ARRAYS)
+        return;
+    c->n_arrays += t == c->arrays + c->n_arrays;
+    uint64_t slots = memory->kind == TERM_STORE ? UINT64_MAX : 0;
+    for (int axis = 0; axis < memory->n_dims; axis++)
+        slots |= memory->dims[axis]->slots;
+    double touched = turns_of(&n->loops, slots) * turns_of(&n->reduce_loops, memory->slots);
+    double whole = dim_estimate(array_bytes(memory->pool->cx, memory->array));
+    *t = (traffic){memory->array, t->slots | slots,
+                   fmin(t->bytes + touched * ir_dtypes[memory->dtype].size, whole)};
+}
+
+static const nest_cost *cost_of(cost_model *model, const nest *n)
+{
+    nest_cost **known = &model->nests[n->position];
+    if (*known)
+        return *known;
+    nest_cost *c = *known = NEW(&n->root->pool->cx->arena, nest_cost);
+    c->cycles = dim_estimate(nest_cycles(n, model->cpu));
+    c->turns = turns_of(&n->loops, UINT64_MAX);
+    term_list parts = nest_usual_parts(n);
+    for (int i = 0; i < parts.count; i++) {
+        term t = parts.at[i];
+        if (term_is_memory(t))
+            add_traffic(c, n, t);
+        if (t->kind == TERM_REDUCE && is_contraction(t)) {
+            uint64_t x = t->operands[0]->operands[0]->slots, y = t->operands[0]->operands[1]->slots;
+            c->rows = x & ~y;
+            c->columns = y & ~x;
+        }
+    }
+    return c;
+}
+
+static double byte_cost(const ir_cpu *cpu, const array *a, double bytes)
+{
+    return a->place != PLAN_WEIGHTS && bytes <= cpu->l2_bytes / 4.0 ? L2_BYTE : L3_BYTE;
+}
+
+/* A product with few rows or columns cannot fill its register tile. */
+static double tile_overhead(const nest_cost *c, double rows, double columns)
+{
+    return c->rows && c->columns ? 1 + 1.5 / rows + 4 / columns : 1;
+}
+
+/* Most objects run on one thread or two, and some on many. `largest` is the largest task's share.
+ */
+static double with_idle_threads(double cycles, double tasks, double largest)
+{
+    static const struct {
+        double threads, weight;
+    } uses[] = {{1, 0.48}, {2, 0.49}, {8, 0.03}};
+    double total = 0;
+    for (int i = 0; i < COUNT_OF(uses); i++) {
+        double threads = fmin(uses[i].threads, fmax(floor(cycles / CYCLES_PER_THREAD), 1));
+        double busiest = fmin(ceil(tasks / threads) * largest, 1);
+        total += uses[i].weight * threads * (cycles * busiest + (threads > 1 ? BARRIER_CYCLES : 0));
+    }
+    return total + CALL_CYCLES;
+}
+
+double cost_alone(cost_model *model, const nest *n)
+{
+    const nest_cost *c = cost_of(model, n);
+    double cycles =
+        c->cycles * tile_overhead(c, turns_of(&n->loops, c->rows), turns_of(&n->loops, c->columns));
+    for (int i = 0; i < c->n_arrays; i++)
+        cycles +=
+            c->arrays[i].bytes * byte_cost(model->cpu, c->arrays[i].array, c->arrays[i].bytes);
+    return with_idle_threads(cycles, c->turns, 1 / c->turns);
+}
+
+/* How the tasks divide each of the sink's axes. */
+typedef struct division {
+    const pipeline *p;
+    int rank;
+    double parts[IR_MAX_RANK];
+} division;
+
+/* The parts that the given loops of a stage are cut into. */
+static double parts_of(const division *d, const stage *s, uint64_t slots)
+{
+    double parts = 1;
+    for (int g = 0; g < d->rank; g++)
+        if (d->p->block[g] && slots & SLOT_BIT(s->spans[g].axis))
+            parts *= d->parts[g];
+    return parts;
+}
+
+static double repetition(const division *d, const span *spans)
+{
+    double factor = 1;
+    for (int g = 0; g < d->rank; g++)
+        if (d->p->block[g]) {
+            double own = (double)(d->p->block[g] * spans[g].num) / (double)spans[g].den;
+            factor *= 1 + (double)(spans[g].hi - spans[g].lo) / own * (1 - 1 / d->parts[g]);
+        }
+    return factor;
+}
+
+static double scratch_bytes(const division *d, const tile_array *tile)
+{
+    double bytes = ir_dtypes[tile->array->type.dtype].size;
+    for (int axis = 0; axis < tile->array->type.shape.rank; axis++) {
+        double extent = dim_estimate(tile->array->type.shape.at[axis]);
+        for (int g = 0; g < d->rank; g++)
+            if (d->p->block[g] && tile->spans[g].axis == axis)
+                extent = (double)span_length(&tile->spans[g], d->p->block[g]);
+        bytes *= extent;
+    }
+    return bytes;
+}
+
+static double memory_cycles(cost_model *model, const division *d, double tasks)
+{
+    const pipeline *p = d->p;
+    double scratch = 0, others = 0, through_scratch = 0, once = 0, again = 0;
+    for (int i = 0; i < p->n_scratch; i++)
+        scratch += scratch_bytes(d, &p->scratch[i]);
+    for (int i = 0; i < p->n_stages; i++) {
+        const stage *s = &p->stages[i];
+        const nest_cost *c = cost_of(model, s->nest);
+        for (const traffic *t = c->arrays; t < c->arrays + c->n_arrays; t++) {
+            double share = t->bytes / parts_of(d, s, t->slots);
+            if (find_scratch(p, t->array)) {
+                through_scratch += t->bytes * repetition(d, s->spans);
+                continue;
+            }
+            others += share;
+            once += t->bytes * byte_cost(model->cpu, t->array, t->bytes);
+            again += share * tasks - t->bytes;
+        }
+    }
+    /* What no longer fits is missed in proportion. */
+    double room = model->cpu->l2_bytes * L2_SHARE;
+    double missed = fmin(fmax((scratch + others) / room - 1, 0) * 2, 1);
+    double scratch_missed = scratch <= room / 2 ? missed / 2 : missed;
+    double near = scratch <= model->cpu->l1_bytes * L2_SHARE ? 0 : L2_BYTE;
+    return once + again * missed * L3_BYTE + through_scratch * fmax(near, scratch_missed * L3_BYTE);
+}
+
+static double cost_of_blocks(cost_model *model, const pipeline *p)
+{
+    const loop_list *axes = &p->stages[0].nest->loops;
+    division d = {p, axes->count, {0}};
+    double tasks = 1, sure_tasks = 1, largest = 1;
+    for (int g = 0; g < d.rank; g++) {
+        double extent = fmax(dim_estimate(axes->at[g].extent), 1);
+        tasks *= d.parts[g] = p->block[g] ? ceil(extent / (double)p->block[g]) : 1;
+        /* A symbolic batch is often 1, and then keeps no other thread busy. */
+        if (p->block[g] && (dim_is_const(axes->at[g].extent) || p->block[g] > 1)) {
+            sure_tasks *= d.parts[g];
+            largest *= fmin((double)p->block[g] / extent, 1);
+        }
+    }
+    double cycles = memory_cycles(model, &d, tasks) + tasks * p->n_stages * STAGE_CYCLES;
+    for (int i = 0; i < p->n_stages; i++) {
+        const stage *s = &p->stages[i];
+        const nest_cost *c = cost_of(model, s->nest);
+        double rows = turns_of(&s->nest->loops, c->rows) / parts_of(&d, s, c->rows);
+        double columns = turns_of(&s->nest->loops, c->columns) / parts_of(&d, s, c->columns);
+        cycles += c->cycles * repetition(&d, s->spans) * tile_overhead(c, rows, columns);
+    }
+    return with_idle_threads(cycles, sure_tasks, largest);
+}
+
+typedef struct search {
+    cost_model *model;
+    pipeline *p;
+    double least;
+    int64_t best[IR_MAX_RANK];
+} search;
+
+static void consider(search *s)
+{
+    const loop_list *axes = &s->p->stages[0].nest->loops;
+    for (int g = 0; g < axes->count; g++)
+        if (s->p->axes >> g & 1 && !s->p->block[g] && !dim_is_const(axes->at[g].extent))
+            return;
+    double cost = cost_of_blocks(s->model, s->p);
+    if (cost >= s->least)
+        return;
+    s->least = cost;
+    for (int g = 0; g < axes->count; g++)
+        s->best[g] = s->p->block[g];
+}
+
+/* Blocks that cut the axis into 2, 3, 4 .. parts, in ever coarser steps. */
+static void consider_blocks_of(search *s, int g)
+{
+    dim extent = s->p->stages[0].nest->loops.at[g].extent;
+    int64_t granule = s->p->granule[g],
+            units = ((int64_t)dim_estimate(extent) + granule - 1) / granule;
+    for (int64_t parts = dim_is_const(extent) ? 2 : 1; parts < 2 * units;
+         parts += parts < 16 ? 1 : parts) {
+        int64_t block = (units + parts - 1) / parts * granule;
+        bool round = dim_is_const(extent) ? block < extent->constant : (parts & (parts - 1)) == 0;
+        if (block != s->p->block[g] && round) {
+            s->p->block[g] = block;
+            consider(s);
+        }
+    }
+    s->p->block[g] = 0;
+}
+
+/* The outer axes go one granule at a time, and one of the others in blocks. */
+double choose_blocks(cost_model *model, pipeline *p)
+{
+    const nest *sink = p->stages[0].nest;
+    const int *order = sink->target.array->layout.order;
+    int rank = sink->loops.count;
+    search s = {model, p, INFINITY, {0}};
+    for (int g = 0; g < rank; g++)
+        p->block[g] = 0;
+    consider(&s);
+    for (int outer = 0; outer < rank; outer++) {
+        if (!(p->axes >> order[outer] & 1))
+            continue;
+        for (int i = outer; i < rank; i++)
+            if (p->axes >> order[i] & 1)
+                consider_blocks_of(&s, order[i]);
+        p->block[order[outer]] = p->granule[order[outer]];
+    }
+    for (int g = 0; g < rank; g++)
+        p->block[g] = s.best[g];
+    return s.least;
+}

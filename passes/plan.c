@@ -1,0 +1,119 @@
+/* The passes, in order. */
+#include "passes/plan.h"
+
+#include "ir/print.h"
+#include "passes/kernel.h"
+#include "passes/layout.h"
+#include "passes/lower.h"
+#include "passes/memory.h"
+#include "passes/relax.h"
+#include "passes/winograd.h"
+
+#include <string.h>
+
+const char *const plan_pass_names[] = {"simplify", "relax", "winograd", "layout", NULL};
+
+typedef struct planner {
+    ir_context *cx;
+    kernel_maker maker;
+    cost_model costs;
+    bool *taken;
+} planner;
+
+static plan_step *plan_control(planner *p, const statement *s);
+
+/* Backwards, since a pipeline grows from its last nest. */
+static plan_block plan_statements(planner *p, const statement_list *statements)
+{
+    arena *a = &p->cx->arena;
+    plan_block block = {0};
+    for (int i = statements->count - 1; i >= 0; i--) {
+        const statement *s = statements->at[i];
+        if (s->kind != PLAN_KERNEL) {
+            plan_step *step = plan_control(p, s);
+            PUSH(a, block, step);
+        } else if (!p->taken[s->nest->position]) {
+            pipeline nests;
+            grow_pipeline(&nests, s->nest, p->taken, &p->costs);
+            PUSH(a, block, make_kernel_step(&p->maker, &nests));
+        }
+    }
+    for (int i = 0, j = block.count - 1; i < j; i++, j--) {
+        plan_step *later = block.at[i];
+        block.at[i] = block.at[j];
+        block.at[j] = later;
+    }
+    return block;
+}
+
+static plan_step *plan_control(planner *p, const statement *s)
+{
+    plan_step *step = NEW(&p->cx->arena, plan_step);
+    step->kind = s->kind;
+    step->guard = s->guard;
+    if (s->condition)
+        PUSH(&p->cx->arena, step->operands,
+             (plan_operand){.buffer = buffer_of(&p->maker, p->cx, s->condition),
+                            .access = PLAN_READ});
+    for (int i = 0; i < COUNT_OF(s->blocks); i++)
+        step->blocks[i] = plan_statements(p, &s->blocks[i]);
+    return step;
+}
+
+static void number_kernel_steps(arena *a, plan *p, const plan_block *block)
+{
+    for (int i = 0; i < block->count; i++) {
+        plan_step *step = block->at[i];
+        if (step->kind == PLAN_KERNEL) {
+            step->number = p->kernel_steps.count;
+            PUSH(a, p->kernel_steps, step);
+        }
+        number_kernel_steps(a, p, &step->blocks[0]);
+        number_kernel_steps(a, p, &step->blocks[1]);
+    }
+}
+
+static bool plan_for_cpu(const lowered *nests, const ir_cpu *cpu, plan *result)
+{
+    arena *a = &nests->cx->arena;
+    *result = (plan){.cpu = cpu, .scratch_bytes = dim_const(nests->cx, 0)};
+    planner p = {
+        .cx = nests->cx,
+        .maker = {.plan = result, .buffers = NEW_ARRAY(a, plan_buffer *, nests->n_arrays)},
+        .costs = {cpu, NEW_ARRAY(a, struct nest_cost *, nests->n_nests)},
+        .taken = NEW_ARRAY(a, bool, nests->n_nests),
+    };
+    result->body = plan_statements(&p, &nests->body);
+    number_kernel_steps(a, result, &result->body);
+    return plan_memory(nests->cx, result);
+}
+
+static const ir_graph *after(const char *pass, const ir_graph *g, const plan_options *options)
+{
+    if (g && options && options->dump_after && strcmp(options->dump_after, pass) == 0)
+        ir_print(options->dump, g);
+    return g;
+}
+
+const program *plan_program(const ir_graph *g, const ir_target *target, const plan_options *options)
+{
+    ir_context *cx = g->cx;
+    program *result = NEW(&cx->arena, program);
+    *result = (program){.graph = g, .target = target};
+
+    /* The builder has simplified the graph, and it verifies the result of each pass. */
+    g = after("simplify", g, options);
+    g = after("relax", relax(g), options);
+    g = after("winograd", g ? use_winograd(g, &target->cpus[0]) : NULL, options);
+    g = after("layout", g ? lay_out_operands(g) : NULL, options);
+    if (!g)
+        return NULL;
+
+    lowered *nests = lower(g);
+    result->weights = &nests->weights;
+    result->weight_bytes = nests->weights.bytes;
+    for (int i = 0; i < target->n_cpus; i++)
+        if (!plan_for_cpu(nests, &target->cpus[i], &result->plans[i]))
+            return NULL;
+    return cx->errors.count ? NULL : result;
+}

@@ -1,0 +1,107 @@
+/* A plan as text, for `tgcc inspect`. */
+#include "passes/kernel.h"
+#include "passes/memory.h"
+
+static const char *buffer_name(ir_context *cx, const plan_buffer *b)
+{
+    if (b->place == PLAN_ARGUMENT)
+        return b->name ? b->name : "argument";
+    return arena_printf(&cx->arena, "%c%d", b->place == PLAN_WEIGHTS ? 'w' : 't', b->id);
+}
+
+static void print_loops(FILE *out, const nest *n, const loop_list *loops)
+{
+    for (const loop *l = loops->at; l < loops->at + loops->count; l++) {
+        fprintf(out, "%s%s", l == loops->at ? "" : " x ", dim_text(l->extent));
+        if (l->slot == n->lane_slot)
+            fprintf(out, " (%d in vectors of %d)", l->steps[0], n->lanes);
+        else if (l->steps[0] > 1)
+            fprintf(out, " (%d at once)", l->steps[0]);
+    }
+    fputs(loops->count ? "" : "1", out);
+}
+
+static void print_stage(FILE *out, const nest *n, int indent)
+{
+    term reduction = nest_rescue(n) ? NULL : nest_reduction(n);
+    fprintf(out, "%*s  %s ", indent, "",
+            !reduction                  ? "map"
+            : is_contraction(reduction) ? "product"
+                                        : "reduce");
+    print_loops(out, n, &n->loops);
+    if (reduction) {
+        fputs(" over ", out);
+        print_loops(out, n, &n->reduce_loops);
+    }
+    fputs(n->prefetches.count ? ", prefetching\n" : "\n", out);
+}
+
+static void print_operands(FILE *out, ir_context *cx, const plan_step *step, plan_access access)
+{
+    for (int i = 0; i < step->operands.count; i++)
+        if (step->operands.at[i].access & access)
+            fprintf(out, " %s", buffer_name(cx, step->operands.at[i].buffer));
+}
+
+static void print_kernel(FILE *out, ir_context *cx, const plan_step *step, int indent)
+{
+    fprintf(out, "kernel %d:", step->number);
+    for (int i = 0; i < step->origins.count; i++) {
+        const ir_origin *origin = step->origins.at[i];
+        fprintf(out, "%s %s (%s)", i ? "," : "", origin->node ? origin->node : "?",
+                origin->op ? origin->op : "?");
+    }
+    fprintf(out, "%s\n%*s  reads", step->origins.count ? "" : " copy", indent, "");
+    print_operands(out, cx, step, PLAN_READ);
+    fputs("; writes", out);
+    print_operands(out, cx, step, PLAN_WRITE);
+    const kernel *k = step->kernel;
+    fprintf(out, "; code %d; tasks %s", k->number, dim_text(step->tasks));
+    if (!dim_is(k->scratch_bytes, 0))
+        fprintf(out, "; scratch %s bytes", dim_text(k->scratch_bytes));
+    fputc('\n', out);
+    for (int i = 0; i < k->n_stages; i++)
+        print_stage(out, &k->stages[i], indent);
+}
+
+static void print_block(FILE *out, ir_context *cx, const plan_block *block, int indent)
+{
+    for (int i = 0; i < block->count; i++) {
+        const plan_step *step = block->at[i];
+        fprintf(out, "%*s", indent, "");
+        if (step->kind == PLAN_KERNEL)
+            print_kernel(out, cx, step, indent);
+        else if (step->kind == PLAN_GUARD)
+            fprintf(out, "require %s >= 0\n", dim_text(step->guard.nonnegative));
+        else
+            fprintf(out, "%s %s\n", step->kind == PLAN_LOOP ? "while" : "if",
+                    buffer_name(cx, step->operands.at[0].buffer));
+        print_block(out, cx, &step->blocks[0], indent + 4);
+        if (step->blocks[1].count)
+            fprintf(out, "%*selse\n", indent, "");
+        print_block(out, cx, &step->blocks[1], indent + 4);
+    }
+}
+
+void plan_print(FILE *out, const program *p, const plan *own)
+{
+    ir_context *cx = p->graph->cx;
+    fprintf(out, "plan for %s: %d kernel%s\n\n", own->cpu->name, own->kernel_steps.count,
+            own->kernel_steps.count == 1 ? "" : "s");
+    print_block(out, cx, &own->body, 0);
+    fprintf(out, "\nweights: %zu bytes\nscratch: %s bytes per thread\nworkspace: %s bytes",
+            p->weight_bytes, dim_text(own->scratch_bytes), dim_text(own->workspace_bytes));
+    if (dim_is_const(own->workspace_bytes))
+        fprintf(out, " (at most %.0f are live at once)", plan_live_bytes(cx, own));
+    fputc('\n', out);
+    for (int i = own->buffers.count - 1; i >= 0; i--) {
+        const plan_buffer *b = own->buffers.at[i];
+        if (b->place != PLAN_WORKSPACE)
+            continue;
+        fprintf(out, "  %s: %s bytes at %s", buffer_name(cx, b), dim_text(b->bytes),
+                dim_text(b->offset));
+        if (b->replaces)
+            fprintf(out, ", in place of %s", buffer_name(cx, b->replaces));
+        fprintf(out, b->name ? " (%s)\n" : "\n", b->name);
+    }
+}

@@ -1,0 +1,332 @@
+/* Choosing a register tile by counting the instructions that it would run. */
+#include "passes/tile.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    /* What recent cores do in a cycle, and how long a sum takes. */
+    OPERATIONS_PER_CYCLE = 2,
+    LOADS_PER_CYCLE = 2,
+    LATENCY = 4,
+    CHAINS = OPERATIONS_PER_CYCLE * LATENCY, /* independent sums that keep the units busy */
+
+    ACROSS_LANES = 12, /* instructions to join the lanes of a vector */
+    SHORT_LOOP = 4,    /* is unrolled when its turns share work */
+    MAX_WINDOW = 7,    /* the longest reduce loop that is unrolled whole */
+    MAX_POINTS = 64,   /* in any tile */
+    MAX_ROWS = 15,
+    MAX_MOVING_ROWS = 8, /* where each row needs a general register for its address */
+    MAX_VECTORS = 8,
+    PLAIN_BUDGET = 64, /* instructions that a step of an elementwise loop is unrolled to */
+};
+#define LOOP_CYCLES 0.5
+/* Loads never come quite free, least of all vectors that stream from L2. */
+#define LOAD_DRAG 0.1
+#define STREAM_DRAG 0.2
+/* Of tiles that are as fast, the smaller is less code. */
+#define SIZE_DRAG 0.001
+
+typedef struct tiling {
+    nest *n;
+    const ir_cpu *cpu;
+    term_list parts;
+    term reduction; /* NULL unless it usually runs */
+    tile tile;
+    int fixed_points; /* of the loops that are unrolled in any case */
+    loop *lane, *window;
+} tiling;
+
+static bool depends(term t, const loop *l)
+{
+    return l && t->slots & SLOT_BIT(l->slot);
+}
+
+static bool is_reduce_loop(const loop *l)
+{
+    return l && SLOT_BIT(l->slot) & REDUCE_SLOTS;
+}
+
+static double length(const loop *l)
+{
+    return fmax(dim_estimate(l->extent), 1);
+}
+
+static double turns(const loop_list *loops)
+{
+    double product = 1;
+    for (int i = 0; i < loops->count; i++)
+        product *= length(&loops->at[i]);
+    return product;
+}
+
+/* Instructions for one vector of the term, with `lane` in its lanes. */
+static double instructions(term t, const loop *lane, int lanes)
+{
+    if (t->kind == TERM_APPLY)
+        return ir_ops[t->op].cost;
+    if (t->kind == TERM_CHOOSE)
+        return lane && t->dims[0]->slots & SLOT_BIT(lane->slot) ? 2 * t->n_operands : 0;
+    if (!term_is_memory(t))
+        return t->kind == TERM_CHECK ? 4 : 0;
+    dim stride = lane ? term_stride(t, lane->slot) : NULL;
+    if (!lane || (stride && (dim_is(stride, 0) || dim_is(stride, 1))))
+        return 1;
+    bool shuffled = t->kind == TERM_LOAD && stride && dim_is_const(stride) &&
+                    llabs(stride->constant) <= MAX_SHUFFLED_STRIDE;
+    return shuffled ? 2 * (double)llabs(stride->constant) : 1.5 * lanes;
+}
+
+/* The lanes that a loop can fill. */
+static int lanes_for(const tiling *s, const loop *l)
+{
+    int lanes = MAX(s->cpu->vector_bytes / nest_element_size(s->n), 1);
+    while (lanes > 1 && l->extent->hi <= lanes / 2)
+        lanes /= 2;
+    return lanes;
+}
+
+/* Instructions for one result of the nest. */
+static double cost_with_lane(const tiling *s, const loop *lane)
+{
+    int lanes = lane ? lanes_for(s, lane) : 1;
+    double share = lane ? ceil(length(lane) / lanes) / length(lane) : 1;
+    double inside = s->reduction ? 1 : 0, outside = 0;
+    for (int i = 0; i < s->parts.count; i++) {
+        term t = s->parts.at[i];
+        bool repeated = t->slots & REDUCE_SLOTS;
+        double cost = instructions(t, repeated || !is_reduce_loop(lane) ? lane : NULL, lanes);
+        for (int j = 0; j < s->n->loops.count; j++) {
+            const loop *l = &s->n->loops.at[j];
+            cost /= l != lane && !depends(t, l) ? s->tile.size[l->slot] : 1;
+        }
+        *(repeated ? &inside : &outside) += cost;
+    }
+    inside *= turns(&s->n->reduce_loops);
+    return is_reduce_loop(lane) ? inside * share + outside + ACROSS_LANES
+                                : (inside + outside) * share;
+}
+
+static void choose_lane(tiling *s)
+{
+    double least = cost_with_lane(s, NULL);
+    loop_list *lists[] = {&s->n->loops, &s->n->reduce_loops};
+    for (int i = 0; i < (s->reduction ? 2 : 1); i++)
+        for (int j = lists[i]->count - 1; j >= 0; j--) {
+            loop *l = &lists[i]->at[j];
+            double cost = l->serial ? INFINITY : cost_with_lane(s, l);
+            if (cost < least) {
+                least = cost;
+                s->lane = l;
+            }
+        }
+    s->n->lane_slot = s->lane ? s->lane->slot : NO_SLOT;
+    s->n->lanes = s->lane ? lanes_for(s, s->lane) : 1;
+}
+
+static bool shares_work(const tiling *s, const loop *l)
+{
+    for (int i = 0; i < s->parts.count; i++)
+        if (s->parts.at[i]->kind == TERM_APPLY && !depends(s->parts.at[i], l))
+            return true;
+    return false;
+}
+
+static void fix_unrolled_loops(tiling *s)
+{
+    for (int i = 0; i < s->n->loops.count; i++) {
+        const loop *l = &s->n->loops.at[i];
+        int size = nest_period(s->n, l);
+        if (size == 1 && dim_is_const(l->extent) && l->extent->constant <= SHORT_LOOP &&
+            shares_work(s, l))
+            size = (int)MAX(l->extent->constant, 1);
+        if (!l->serial &&
+            s->fixed_points * size <= (s->reduction ? s->cpu->registers / 2 : MAX_POINTS)) {
+            s->tile.size[l->slot] = size;
+            s->fixed_points *= size;
+        }
+    }
+}
+
+/* Whether a load slides along `row` as the window moves, so that neighbouring rows share it. */
+static bool slides(const tiling *s, term t, const loop *row)
+{
+    return t->kind == TERM_LOAD && depends(t, s->window) && depends(t, row) &&
+           depends(t, s->lane) && !is_reduce_loop(s->lane);
+}
+
+static double copies(const tiling *s, term t, const loop *row, int rows, int vectors)
+{
+    double count = (depends(t, row) ? rows : 1) * (depends(t, s->lane) ? vectors : 1);
+    for (int i = 0; i < s->n->loops.count; i++)
+        count *= depends(t, &s->n->loops.at[i]) ? s->tile.size[s->n->loops.at[i].slot] : 1;
+    return slides(s, t, row) ? count * (1 + (length(s->window) - 1) / rows) / length(s->window)
+                             : count;
+}
+
+/* Cycles for one turn of the reduction over a whole tile. */
+static double step_cycles(const tiling *s, const loop *row, int rows, int vectors)
+{
+    double sums = s->fixed_points * rows * vectors, operations = sums * (s->cpu->fma ? 1 : 2);
+    double loads = 0, streams = 0;
+    for (int i = 0; i < s->parts.count; i++) {
+        term t = s->parts.at[i];
+        if (!(t->slots & REDUCE_SLOTS) ||
+            (t == s->reduction->operands[0] && is_contraction(s->reduction)))
+            continue;
+        double count = copies(s, t, row, rows, vectors) * instructions(t, s->lane, s->n->lanes);
+        *(term_is_memory(t) ? &loads : &operations) += count;
+        streams += term_is_memory(t) && depends(t, s->lane) ? count : 0;
+    }
+    double busy = fmax(fmax(operations / OPERATIONS_PER_CYCLE, loads / LOADS_PER_CYCLE), LATENCY);
+    return busy + LOOP_CYCLES + loads * LOAD_DRAG + streams * STREAM_DRAG;
+}
+
+/* Over all the tiles of the two loops, per point. */
+static double tile_cycles(const tiling *s, const loop *row, int rows, int vectors)
+{
+    int64_t height = row ? (int64_t)length(row) : 1;
+    int64_t width = s->lane ? (int64_t)ceil(length(s->lane) / s->n->lanes) : 1;
+    double cycles = 0;
+    for (int i = 0; i < 4; i++) {
+        int r = i & 1 ? (int)(height % rows) : rows, v = i & 2 ? (int)(width % vectors) : vectors;
+        int64_t count = (i & 1 ? 1 : height / rows) * (i & 2 ? 1 : width / vectors);
+        if (r && v)
+            cycles += (double)count * step_cycles(s, row, r, v);
+    }
+    return cycles / (double)(height * width) * (1 + SIZE_DRAG * rows * vectors);
+}
+
+static bool fits_registers(const tiling *s, const loop *row, int rows, int vectors)
+{
+    int sums = s->fixed_points * rows * vectors;
+    if (rows * vectors == 1)
+        return true;
+    if (!is_contraction(s->reduction))
+        return sums <= s->cpu->registers / 4;
+    const term *factors = s->reduction->operands[0]->operands;
+    if (slides(s, factors[0], row) || slides(s, factors[1], row))
+        return sums + 2 * (int)length(s->window) <= s->cpu->registers - 2 && sums <= 2 * CHAINS;
+    return sums + MIN(rows, vectors) + (s->cpu->fma ? 1 : 2) <= s->cpu->registers;
+}
+
+static int most_rows(const tiling *s, const loop *row)
+{
+    if (!row)
+        return 1;
+    if (row == s->lane || row->serial || s->tile.size[row->slot] > 1)
+        return 0;
+    bool moving = row->count != row->extent ? !row->last_count : !dim_is_const(row->extent);
+    for (int i = 0; i < s->parts.count; i++) {
+        term t = s->parts.at[i];
+        dim stride =
+            term_is_memory(t) && t->slots & REDUCE_SLOTS ? term_stride(t, row->slot) : row->extent;
+        moving |=
+            term_is_memory(t) && t->slots & REDUCE_SLOTS && (!stride || !dim_is_const(stride));
+    }
+    return (int)fmin(moving ? MAX_MOVING_ROWS : MAX_ROWS, length(row));
+}
+
+static int most_vectors(const tiling *s, int limit)
+{
+    return s->lane ? (int)MIN(limit, (s->lane->extent->hi - 1) / s->n->lanes + 1) : 1;
+}
+
+static void unroll_reduction(tiling *s, bool sliding, int sums)
+{
+    loop *inner = &s->n->reduce_loops.at[s->n->reduce_loops.count - 1];
+    s->n->slides = sliding;
+    s->n->split_sums = is_reduce_loop(s->lane);
+    if (is_reduce_loop(s->lane))
+        return;
+    if (s->window && (sliding || sums * s->window->extent->constant <= MAX_POINTS / 2)) {
+        s->tile.size[inner->slot] = (int)s->window->extent->constant;
+    } else if (sums * 2 <= CHAINS && length(inner) >= 2 * CHAINS) {
+        s->tile.size[inner->slot] = CHAINS / sums;
+        s->n->split_sums = true;
+    }
+}
+
+static void tile_reduction(tiling *s)
+{
+    loop *inner = &s->n->reduce_loops.at[s->n->reduce_loops.count - 1];
+    if (dim_is_const(inner->extent) && inner->extent->constant <= MAX_WINDOW)
+        s->window = inner;
+    const loop *best = NULL;
+    int best_rows = 1, best_vectors = 1;
+    double least = INFINITY;
+    for (int i = s->n->loops.count; i >= 0; i--) {
+        const loop *row = i < s->n->loops.count ? &s->n->loops.at[i] : NULL;
+        for (int rows = most_rows(s, row); rows > (row ? 1 : 0); rows--)
+            for (int vectors = most_vectors(s, MAX_VECTORS); vectors > 0; vectors--) {
+                double cycles = fits_registers(s, row, rows, vectors)
+                                    ? tile_cycles(s, row, rows, vectors)
+                                    : INFINITY;
+                if (cycles < least) {
+                    least = cycles;
+                    best = row;
+                    best_rows = rows;
+                    best_vectors = vectors;
+                }
+            }
+    }
+    if (best)
+        s->tile.size[best->slot] = best_rows;
+    if (s->lane)
+        s->tile.size[s->lane->slot] = best_vectors * s->n->lanes;
+    bool sliding = false;
+    for (int i = 0; i < s->parts.count; i++)
+        sliding |= slides(s, s->parts.at[i], best);
+    s->n->lanes_first = !sliding && best_vectors <= best_rows;
+    unroll_reduction(s, sliding, s->fixed_points * best_rows * best_vectors);
+}
+
+static void tile_plain(tiling *s)
+{
+    double cost = 0;
+    for (int i = 0; i < s->parts.count; i++)
+        cost += instructions(s->parts.at[i], s->lane, s->n->lanes);
+    int vectors = most_vectors(s, 4);
+    while (vectors > 1 && vectors * cost * s->fixed_points > PLAIN_BUDGET)
+        vectors /= 2;
+    if (s->lane)
+        s->tile.size[s->lane->slot] = vectors * s->n->lanes;
+}
+
+tile choose_tile(nest *n, const ir_cpu *cpu)
+{
+    tiling s = {.n = n, .cpu = cpu, .parts = nest_usual_parts(n), .fixed_points = 1};
+    s.reduction = nest_rescue(n) ? NULL : nest_reduction(n);
+    for (int slot = 0; slot < DIM_SLOTS; slot++)
+        s.tile.size[slot] = 1;
+    fix_unrolled_loops(&s);
+    choose_lane(&s);
+    if (s.lane) {
+        s.fixed_points /= s.tile.size[s.lane->slot];
+        s.tile.size[s.lane->slot] = 1;
+    }
+    (s.reduction ? tile_reduction : tile_plain)(&s);
+    return s.tile;
+}
+
+void set_steps(loop *l, int size, int lanes)
+{
+    l->n_steps = 1;
+    l->steps[0] = size;
+    if (dim_is_const(l->count)) {
+        l->steps[0] = (int)MAX(MIN(size, l->count->constant), 1);
+        l->rests[0] = (int)MAX(l->count->constant % l->steps[0], 0);
+    } else if (l->last_count) {
+        l->rests[0] = (int)(l->extent->constant % size);
+        l->rests[1] = l->last_count % size == l->rests[0] ? 0 : (int)(l->last_count % size);
+    } else if (lanes > 1) {
+        for (int step = 2 * lanes; step >= lanes; step -= lanes)
+            if (step < size)
+                l->steps[l->n_steps++] = step;
+        l->ragged = true;
+    } else {
+        for (int step = 4; step >= 1; step /= 2)
+            if (step < size)
+                l->steps[l->n_steps++] = step;
+    }
+}

@@ -1,0 +1,113 @@
+/* Views as arithmetic on indices. */
+#include "passes/view.h"
+
+bool is_view(ir_value x)
+{
+    return ir_ops[x->node->op].class == IR_CLASS_VIEW;
+}
+
+point point_of_loops(const ir_shape *shape)
+{
+    point p = {{0}};
+    for (int axis = 0; axis < shape->rank; axis++)
+        p.at[axis] = dim_index(axis, shape->at[axis]);
+    return p;
+}
+
+dim point_flatten(ir_context *cx, const point *p, const ir_shape *shape, int first, int end)
+{
+    dim flat = dim_const(cx, 0);
+    for (int axis = first; axis < end; axis++)
+        flat = dim_add(dim_mul(flat, shape->at[axis]), p->at[axis]);
+    return flat;
+}
+
+static void unflatten(dim flat, const ir_shape *shape, int first, int end, point *p)
+{
+    dim stride = dim_const(flat->cx, 1), within = flat;
+    for (int axis = end - 1; axis >= first; axis--) {
+        stride = dim_mul(stride, shape->at[axis]);
+        dim outer = axis == first ? dim_const(flat->cx, 0) : dim_div(flat, stride);
+        p->at[axis] = dim_sub(within, dim_mul(outer, shape->at[axis]));
+        within = outer;
+    }
+}
+
+/* Finds the shortest runs of axes, ending at the given ones, that have as many elements. */
+static void match_axes(ir_context *cx, const ir_shape *a, int *a_axis, const ir_shape *b,
+                       int *b_axis)
+{
+    for (int i = *a_axis - 1; i > 0; i--)
+        for (int j = *b_axis - 1; j > 0; j--)
+            if (dim_product(cx, *a_axis - i, &a->at[i]) ==
+                dim_product(cx, *b_axis - j, &b->at[j])) {
+                *a_axis = i;
+                *b_axis = j;
+                return;
+            }
+    *a_axis = *b_axis = 0;
+}
+
+/* Run by run, so that axes which the reshape leaves alone keep their plain indices. */
+static point reshape_source(ir_context *cx, const ir_shape *from, const ir_shape *to,
+                            const point *p)
+{
+    point source = {{0}};
+    for (int from_end = from->rank, to_end = to->rank; from_end > 0;) {
+        int from_first = from_end, to_first = to_end;
+        match_axes(cx, from, &from_first, to, &to_first);
+        unflatten(point_flatten(cx, p, to, to_first, to_end), from, from_first, from_end, &source);
+        from_end = from_first;
+        to_end = to_first;
+    }
+    return source;
+}
+
+point view_source(ir_context *cx, const ir_node *view, const point *p)
+{
+    const ir_shape *from = &view->operands[0]->type.shape, *to = &view->results[0].type.shape;
+    const ir_attrs *attrs = &view->attrs;
+    if (view->op == IR_RESHAPE)
+        return reshape_source(cx, from, to, p);
+    point source = {{0}};
+    for (int axis = 0; axis < from->rank; axis++) {
+        if (view->op == IR_TRANSPOSE)
+            source.at[attrs->perm[axis]] = p->at[axis];
+        else if (view->op == IR_SLICE)
+            source.at[axis] = dim_add(attrs->start[axis], dim_muli(p->at[axis], attrs->step[axis]));
+        else
+            source.at[axis] = dim_is(from->at[axis], 1) ? dim_const(cx, 0) : p->at[axis];
+    }
+    return source;
+}
+
+/* Longer chains than this are not worth following: no exporter writes one. */
+enum { MAX_VIEW_CHAIN = 32 };
+
+const ir_tensor *viewed_constant(ir_value x)
+{
+    for (int i = 0; i < MAX_VIEW_CHAIN && is_view(x); i++)
+        x = x->node->operands[0];
+    return x->node->op == IR_CONST ? &x->node->attrs.tensor : NULL;
+}
+
+bool find_constant_view(ir_context *cx, ir_value x, constant_view *view)
+{
+    *view = (constant_view){.tensor = viewed_constant(x)};
+    if (!view->tensor)
+        return false;
+    const ir_shape *shape = &x->type.shape;
+    point p = point_of_loops(shape);
+    for (; is_view(x); x = x->node->operands[0])
+        p = view_source(cx, x->node, &p);
+    dim rest = point_flatten(cx, &p, &x->type.shape, 0, x->type.shape.rank);
+    for (int axis = 0; axis < shape->rank; axis++) {
+        dim stride = dim_stride(rest, axis);
+        if (!stride || !dim_is_const(stride) || !dim_is_const(shape->at[axis]))
+            return false;
+        view->strides[axis] = stride->constant;
+        rest = dim_sub(rest, dim_mul(stride, dim_index(axis, shape->at[axis])));
+    }
+    view->offset = rest->constant;
+    return dim_is_const(rest);
+}
