@@ -155,7 +155,8 @@ int tg_context_threads(const tg_context *context);
 /* The place in the model's `variants` of the code that it runs. */
 int tg_context_variant(const tg_context *context);
 /* Which argument, dimension or node made its latest run fail, or "" if there is no more to say than
- * the status does. The text lives as long as the model. */
+ * the status does. A call refused with TG_ERROR_MODEL or TG_ERROR_BUSY does not count as a run. The
+ * text lives as long as the model. */
 const char *tg_context_detail(const tg_context *context);
 
 #ifdef __cplusplus
