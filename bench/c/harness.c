@@ -11,14 +11,25 @@
 
 enum { FIRST_TENSOR_WORD = 3, WORDS_PER_TENSOR = 5, CACHE_LINE = 64 };
 
+static const dtype *find_dtype(const char *name)
+{
+    static const dtype known[] = {{"float32", 4, 1},  {"uint8", 1, 2},  {"int8", 1, 3},
+                                  {"int32", 4, 6},    {"int64", 8, 7},  {"bool", 1, 9},
+                                  {"float16", 2, 10}, {"uint32", 4, 12}};
+    for (size_t i = 0; i < sizeof known / sizeof *known; i++)
+        if (strcmp(known[i].name, name) == 0)
+            return &known[i];
+    errx(1, "the harness has no dtype %s", name);
+}
+
 /* ROLE NAME DTYPE SHAPE FILE */
 static tensor parse_tensor(char **words)
 {
     tensor t = {.is_input = strcmp(words[0], "in") == 0,
                 .name = words[1],
-                .is_i64 = strcmp(words[2], "int64") == 0,
+                .dtype = find_dtype(words[2]),
                 .file = words[4]};
-    t.bytes = t.is_i64 ? sizeof(int64_t) : sizeof(float);
+    t.bytes = t.dtype->bytes;
     for (char *extent = strtok(words[3], ","); extent; extent = strtok(NULL, ",")) {
         if (t.rank == MAX_RANK)
             errx(1, "%s has more than %d axes", t.name, MAX_RANK);

@@ -7,12 +7,18 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { MAX_RANK = 8, MAX_TENSORS = 16 };
+enum { MAX_RANK = 8, MAX_TENSORS = 64 };
+
+typedef struct dtype {
+    const char *name; /* NumPy's */
+    size_t bytes;
+    int onnx; /* its number in ONNX's TensorProto.DataType */
+} dtype;
 
 typedef struct tensor {
     const char *name, *file;
     bool is_input;
-    bool is_i64; /* otherwise f32 */
+    const dtype *dtype;
     int rank;
     int64_t shape[MAX_RANK];
     size_t bytes;

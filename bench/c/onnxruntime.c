@@ -16,11 +16,9 @@ static void check(OrtStatus *status)
 
 static void bind_tensor(const tensor *t, const OrtMemoryInfo *memory)
 {
-    ONNXTensorElementDataType type =
-        t->is_i64 ? ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64 : ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT;
     OrtValue *value;
-    check(api->CreateTensorWithDataAsOrtValue(memory, t->data, t->bytes, t->shape, t->rank, type,
-                                              &value));
+    check(api->CreateTensorWithDataAsOrtValue(memory, t->data, t->bytes, t->shape, t->rank,
+                                              t->dtype->onnx, &value));
     check((t->is_input ? api->BindInput : api->BindOutput)(binding, t->name, value));
 }
 

@@ -19,7 +19,9 @@ static void bind_tensor(const tensor *t)
     ov_shape_t shape;
     check(ov_shape_create(t->rank, t->shape, &shape));
     ov_tensor_t *value;
-    check(ov_tensor_create_from_host_ptr(t->is_i64 ? I64 : F32, shape, t->data, &value));
+    /* No workload that it runs has another dtype. */
+    ov_element_type_e type = t->dtype->bytes == sizeof(int64_t) ? I64 : F32;
+    check(ov_tensor_create_from_host_ptr(type, shape, t->data, &value));
     check(ov_infer_request_set_tensor(request, t->name, value));
 }
 

@@ -33,23 +33,30 @@ static int64_t dim_value(const char *list, const char *name)
     errx(1, "no value for dimension %s", name);
 }
 
-/* The untyped entry trusts its caller about order and sizes. */
-static void check_tensors(const job *j)
+/* The untyped entry trusts its caller about sizes. */
+static void *find_buffer(const job *j, const tg_tensor_info *info, const int64_t *shape)
 {
-    if (j->n_tensors != model_info.n_inputs + model_info.n_outputs)
-        errx(1, "the model has %d inputs and %d outputs", model_info.n_inputs,
-             model_info.n_outputs);
+    for (const tensor *t = j->tensors; t < j->tensors + j->n_tensors; t++)
+        if (strcmp(info->name, t->name) == 0 && info->rank == t->rank &&
+            memcmp(shape, t->shape, t->rank * sizeof *shape) == 0)
+            return t->data;
+    errx(1, "no tensor matches the model's %s %s", info->name, info->shape_text);
+}
+
+/* By name, since a tensor that was bound at compile time is no argument. */
+static void bind_buffers(const job *j)
+{
+    int n_inputs = model_info.n_inputs, n_arguments = n_inputs + model_info.n_outputs;
+    if (n_arguments > j->n_tensors)
+        errx(1, "the model has %d inputs and %d outputs", n_inputs, model_info.n_outputs);
     int64_t extents[MAX_TENSORS * MAX_RANK];
     check(model_info.shapes(dims, extents));
     const int64_t *shape = extents;
-    for (int i = 0; i < j->n_tensors; i++) {
-        const tensor *t = &j->tensors[i];
+    for (int i = 0; i < n_arguments; i++) {
         const tg_tensor_info *info =
-            t->is_input ? &model_info.inputs[i] : &model_info.outputs[i - model_info.n_inputs];
-        if (strcmp(info->name, t->name) != 0 || info->rank != t->rank ||
-            memcmp(shape, t->shape, t->rank * sizeof *shape) != 0)
-            errx(1, "%s does not match the model's %s %s", t->name, info->name, info->shape_text);
-        shape += t->rank;
+            i < n_inputs ? &model_info.inputs[i] : &model_info.outputs[i - n_inputs];
+        buffers[i] = find_buffer(j, info, shape);
+        shape += info->rank;
     }
 }
 
@@ -59,9 +66,7 @@ void engine_open(const job *j)
         errx(1, "the model has more than %d free dimensions", MAX_DIMS);
     for (int i = 0; i < model_info.n_dims; i++)
         dims[i] = dim_value(j->source, model_info.dims[i].name);
-    check_tensors(j);
-    for (int i = 0; i < j->n_tensors; i++)
-        buffers[i] = j->tensors[i].data;
+    bind_buffers(j);
     check(tg_context_create(&model_info, j->threads, &context));
 }
 

@@ -1,6 +1,9 @@
-"""Whether an engine's outputs are right, judged against the f64 evaluation."""
+"""Whether an engine's outputs are right, judged against those expected."""
+
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .store import Tensors
 
@@ -12,10 +15,18 @@ TOP_CLASSES = 5
 Errors = dict[str, float]
 
 
+def relative_error(found: NDArray[Any], right: NDArray[Any]) -> float:
+    """The largest difference over the largest magnitude. A NaN or a wrong integer is infinite."""
+    if np.array_equal(found, right):
+        return 0
+    if right.dtype.kind != "f":
+        return np.inf
+    ratio = np.abs(found - right).max() / np.abs(right).max()
+    return np.inf if np.isnan(ratio) else float(ratio)
+
+
 def errors(outputs: Tensors, expected: Tensors) -> Errors:
-    """Each output's largest difference over its largest magnitude. NaN counts as infinite."""
-    ratios = {n: np.abs(outputs[n] - y).max() / np.abs(y).max() for n, y in expected.items()}
-    return {name: np.inf if np.isnan(ratio) else float(ratio) for name, ratio in ratios.items()}
+    return {name: relative_error(outputs[name], y) for name, y in expected.items()}
 
 
 def excess(found: Errors, onnx_runtime: Errors) -> str | None:

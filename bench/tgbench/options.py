@@ -9,7 +9,7 @@ from pathlib import Path
 from .engines import ENGINES
 from .process import cores
 from .sections import SECTIONS
-from .workloads import MINILM_LENGTHS, WORKLOADS
+from .workloads import MINILM_LENGTHS, WORKLOADS, ZOO
 
 
 def absolute(text: str) -> Path:
@@ -33,7 +33,7 @@ def parse() -> argparse.Namespace:
         text = f"any of {', '.join(every)} (default: all)"
         add(short, long, nargs="+", choices=every, default=every, metavar="NAME", help=text)
 
-    add_subset("-w", "--workloads", WORKLOADS | MINILM_LENGTHS)
+    add_subset("-w", "--workloads", [*(WORKLOADS | MINILM_LENGTHS), *ZOO])
     add_subset("-e", "--engines", ENGINES)
     add_subset("-s", "--sections", SECTIONS)
     add("-t", "--threads", nargs="+", type=positive, default=[1, 2], help="(default: 1 2)")

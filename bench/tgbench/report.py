@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from . import workloads
 from .markdown import ABSENT, duration, mebibytes, table, times, verdict
-from .results import Cost, CostRow, LatencyRow, Results, Row
+from .results import AnyRow, Cost, CostRow, LatencyRow, Race, Results, Row, WorkspaceRow
 from .scores import by_threads, limit, means, score
-from .workloads import MINILM_LENGTHS, WORKLOADS
+from .workloads import MINILM_LENGTHS, WORKLOADS, ZOO
 
 QUIET_LOAD = 0.1  # In cores: more than an idle system's daemons use.
 
 
-def title(row: Row | CostRow) -> str:
+def title(row: AnyRow) -> str:
     return WORKLOADS[row["workload"]].title
 
 
@@ -30,11 +30,14 @@ def machine(results: Results) -> Iterator[str]:
     yield table(["Threads", "FMA peak", "Memory bandwidth"], rows)
 
 
+def time_cell(race: Race, engine: str) -> str:
+    return "failed" if engine in race["failures"] else duration(race["seconds"].get(engine))
+
+
 def latency_cells(row: LatencyRow, engines: Sequence[str]) -> Iterator[str]:
     race = row["race"]
     yield title(row)
-    for engine in engines:
-        yield "failed" if engine in race["failures"] else duration(race["seconds"].get(engine))
+    yield from (time_cell(race, engine) for engine in engines)
     least, bound = limit(row)
     yield f"{duration(least)} ({bound})"
     if "tgcc" in race["seconds"]:
@@ -146,10 +149,51 @@ def startup(results: Results) -> Iterator[str]:
     yield table(header, (list(startup_cells(row, list(engines))) for row in rows))
 
 
+def workspace_cells(row: WorkspaceRow) -> Iterator[str]:
+    yield title(row)
+    if sizes := row["sizes"]:
+        yield from (f"{sizes[name]:,}" for name in ("scratch", "workspace", "live"))
+        if sizes["live"]:
+            ratio, target = sizes["workspace"] / sizes["live"], workloads.WORKSPACE_TARGET
+            yield from (times(ratio), times(target), verdict(ratio <= target))
+
+
+def workspace(results: Results) -> Iterator[str]:
+    header = ["Workload", "Thread's scratch", "Workspace", "Most live", "Ratio", "At most", "Met"]
+    yield "## Workspace in bytes"
+    yield table(header, (list(workspace_cells(row)) for row in results["workspace"]))
+
+
+DUEL_HEADER = ("Error", "tgcc", "ONNX Runtime", "Ratio", "At most", "Met")
+
+
+def slowdown(row: Row) -> float | None:
+    own, peer = map(row["race"]["seconds"].get, ("tgcc", "ort"))
+    return own / peer if own and peer else None
+
+
+def duel_cells(row: Row, target: float) -> Iterator[str]:
+    race = row["race"]
+    yield f"{race['errors']['tgcc']:.1e}" if "tgcc" in race["errors"] else ABSENT
+    yield from (time_cell(race, engine) for engine in ("tgcc", "ort"))
+    if ratio := slowdown(row):
+        yield from (times(ratio), times(target), verdict(ratio <= target))
+
+
+def zoo(results: Results) -> Iterator[str]:
+    rows = (
+        [ZOO[row["workload"]].title, str(row["threads"]), *duel_cells(row, workloads.ZOO_TARGET)]
+        for row in results["zoo"]
+    )
+    yield "## Published models, with dynamic axes"
+    yield table(["Model", "Threads", *DUEL_HEADER], rows)
+
+
 def failures(results: Results) -> list[str]:
-    timed = [*results["latency"], *results["symbolic"], *results["scaling"]]
+    timed = [*results["latency"], *results["symbolic"], *results["scaling"], *results["zoo"]]
     found = [(row["workload"], row["race"]["failures"]) for row in timed]
     found += [(row["workload"], row["failures"]) for row in results["compile"] + results["startup"]]
+    found += [(row["workload"], row["failures"]) for row in results["workspace"]]
     lines = (
         f"- {workload}, {entrant}: {' '.join(message.split())}"
         for workload, messages in found
@@ -158,12 +202,15 @@ def failures(results: Results) -> list[str]:
     return list(dict.fromkeys(lines))
 
 
-def progress(row: Row | CostRow) -> str:
+def progress(row: AnyRow) -> str:
     """One line, for watching a run."""
     if "race" in row:
         label = f"{row['workload']} x{row['threads']}"
         cells = {name: duration(seconds) for name, seconds in row["race"]["seconds"].items()}
         failed = row["race"]["failures"]
+    elif "sizes" in row:
+        label, failed = row["workload"], row["failures"]
+        cells = {name: f"{size:,}" for name, size in row["sizes"].items()}
     else:
         label = row["workload"]
         cells = {name: cost_cell(cost) for name, cost in row["costs"].items()}
@@ -181,6 +228,8 @@ def page(results: Results) -> str:
         (results["scaling"], scaling),
         (results["compile"], compile_time),
         (results["startup"], startup),
+        (results["workspace"], workspace),
+        (results["zoo"], zoo),
     ):
         if rows:
             blocks += section(results)

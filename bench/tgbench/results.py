@@ -40,6 +40,16 @@ class CostRow(TypedDict):
     failures: dict[str, str]
 
 
+@final
+class WorkspaceRow(TypedDict):
+    workload: str
+    sizes: dict[str, int]  # The bytes of "workspace", "live" and "scratch", unless tgcc failed.
+    failures: dict[str, str]
+
+
+AnyRow = Row | CostRow | WorkspaceRow
+
+
 class Results(TypedDict):
     cpu: str
     command: str
@@ -51,3 +61,5 @@ class Results(TypedDict):
     scaling: list[Row]  # Entrants are "one" and "two".
     compile: list[CostRow]  # Entrants are "one CPU" and "default".
     startup: list[CostRow]  # Entrants are engines.
+    workspace: list[WorkspaceRow]
+    zoo: list[Row]  # Entrants are engines.

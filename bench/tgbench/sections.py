@@ -1,5 +1,6 @@
 """What each section of the report measures. Each yields its rows as it gets them."""
 
+import re
 import statistics
 import subprocess
 import tempfile
@@ -11,13 +12,16 @@ from pathlib import Path
 from .engines import ENGINES, ONNX_RUNTIMES
 from .process import EngineError, confined, run
 from .race import Schedule, race
-from .results import Cost, CostRow, LatencyRow, Limits, Row
+from .results import AnyRow, Cost, CostRow, LatencyRow, Limits, Row, WorkspaceRow
 from .store import Exported
 from .toolchain import Toolchain, python
 from .worker import Job, start
-from .workloads import COMPILE_TARGETS, MINILM_LENGTHS, STARTUP, SYMBOLIC_MINILM, WORKLOADS
+from .workloads import COMPILE_TARGETS, MINILM_LENGTHS, STARTUP, SYMBOLIC_MINILM, WORKLOADS, ZOO
 
 COST_ROUNDS = 3  # The fewest whose median shrugs off a cold file cache.
+PLAN_SIZES = re.compile(
+    r"scratch: (?P<scratch>\d+) .*\nworkspace: (?P<workspace>\d+) bytes \(at most (?P<live>\d+) "
+)
 
 
 @dataclass(frozen=True)
@@ -29,19 +33,30 @@ class Bench:
     threads: Sequence[int]
     schedule: Schedule
 
-    def exported(self, names: Sequence[str]) -> list[Exported]:
+    def exported(self, names: Sequence[str], exporter: str) -> list[Exported]:
         """Exports those that are missing, in a process that takes PyTorch away with it."""
         models = [Exported(self.models, name) for name in names]
         if missing := [model.name for model in models if not model.facts_file.exists()]:
             self.models.mkdir(parents=True, exist_ok=True)
-            subprocess.run([*python("export"), self.models, *missing], check=True)
+            subprocess.run([*python(exporter), self.models, *missing], check=True)
         return models
 
-    def chosen(self, names: Sequence[str]) -> list[Exported]:
-        return self.exported([name for name in names if name in self.workloads])
+    def chosen(self, names: Sequence[str], exporter: str = "export") -> list[Exported]:
+        return self.exported([name for name in names if name in self.workloads], exporter)
 
     def job(self, engine: str, model: Exported, threads: int) -> Job:
         return Job(ENGINES[engine].command(self.tools, model), threads, model)
+
+    def duel(self, model: Exported, threads: int, schedule: Schedule, *flags: str) -> Row:
+        """tgcc, with flags of the model's own, against ONNX Runtime."""
+
+        def own_job() -> Job:
+            dims = ",".join(f"{name}={extent}" for name, extent in model.facts.dims.items())
+            return Job([self.tools.compiled(model, *flags), dims], threads, model)
+
+        jobs = {"tgcc": own_job, "ort": partial(self.job, "ort", model, threads)}
+        entrants = {name: job for name, job in jobs.items() if name in self.engines}
+        return Row(workload=model.name, threads=threads, race=race(entrants, schedule))
 
     def limits(self, threads: int, buffer_bytes: int) -> Limits:
         with confined(threads):
@@ -129,11 +144,33 @@ def startup(bench: Bench) -> Iterator[CostRow]:
         yield median_costs(model, {name: partial(cost, name, model) for name in engines})
 
 
-SECTIONS: dict[str, Callable[[Bench], Iterator[Row | CostRow]]] = {
+def workspace(bench: Bench) -> Iterator[WorkspaceRow]:
+    for model in bench.chosen(list(WORKLOADS)):
+        row = WorkspaceRow(workload=model.name, sizes={}, failures={})
+        try:
+            plan = run(bench.tools.tgcc, "inspect", model.onnx, *bench.tools.flags)
+            if not (sizes := PLAN_SIZES.search(plan)):
+                raise EngineError("tgcc inspect printed no workspace size")
+            row["sizes"] = {name: int(size) for name, size in sizes.groupdict().items()}
+        except EngineError as error:
+            row["failures"]["tgcc"] = str(error)
+        yield row
+
+
+def zoo(bench: Bench) -> Iterator[Row]:
+    for model in bench.chosen(list(ZOO), "zoo"):
+        flags = [flag.format(inputs=model.inputs_file) for flag in ZOO[model.name].flags]
+        for threads in bench.threads:
+            yield bench.duel(model, threads, bench.schedule, *flags)
+
+
+SECTIONS: dict[str, Callable[[Bench], Iterator[AnyRow]]] = {
     "latency": latency,
     "symbolic": symbolic,
     "scaling": scaling,
     "compile": compile_time,
     "startup": startup,
+    "workspace": workspace,
+    "zoo": zoo,
 }
-NEED_TGCC = ("symbolic", "scaling", "compile")
+NEED_TGCC = ("symbolic", "scaling", "compile", "workspace", "zoo")

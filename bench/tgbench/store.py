@@ -1,7 +1,7 @@
 """The files of an exported workload, which the exporter writes and everything else reads."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,8 +16,9 @@ Tensors = dict[str, NDArray[Any]]
 class Facts:
     inputs: list[str]  # Names, in the model's order.
     outputs: list[str]
-    flops: int  # Of the direct algorithm.
-    traffic: int  # Bytes of inputs, outputs and weights that one call has to touch.
+    flops: int = 0  # Of the direct algorithm.
+    traffic: int = 0  # Bytes of inputs, outputs and weights that one call has to touch.
+    dims: dict[str, int] = field(default_factory=dict)  # The free dimensions, at these inputs.
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,6 @@ class Exported:
 
     @cached_property
     def expected(self) -> Tensors:
-        """The outputs of an f64 evaluation."""
+        """The right outputs. An f64 tensor here stands for an f32 output."""
         tensors = load_file(self.expected_file)
         return {name: tensors[name] for name in self.facts.outputs}

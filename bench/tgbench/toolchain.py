@@ -80,17 +80,21 @@ class Toolchain:
         headers = PACKAGES / "openvino/include"
         return self.program(["openvino.c", "harness.c"], "-isystem", headers, *link(library))
 
-    def compiled(self, model: Exported) -> Path:
+    def driver(self) -> Path:
+        """One relocatable object, so that each model costs only a link."""
+        return self.program(["tgcc.c", "harness.c"], "-I", REPOSITORY / "include", "-r")
+
+    def compiled(self, model: Exported, *own_flags: str) -> Path:
         """The model as users ship it: an object file linked into a C program."""
-        program = self.folder(self.build, model.folder, *self.flags) / model.name
+        flags = [*own_flags, *self.flags]
+        program = self.folder(self.build, model.folder, *flags) / model.name
         runtime = self.build / "libtgrt.a"
         if is_fresh(program, [self.tgcc, runtime, model.onnx, *SOURCES.iterdir()]):
             return program
         with tempfile.TemporaryDirectory(prefix="tgbench") as scratch:
             product = Path(scratch, "model.o")
-            run(self.tgcc, model.onnx, "-o", product, *self.flags)
-            headers = REPOSITORY / "include"
-            return cc(program, ["tgcc.c", "harness.c"], "-I", headers, product, runtime, "-pthread")
+            run(self.tgcc, model.onnx, "-o", product, *flags)
+            return cc(program, [], self.driver(), product, runtime, "-pthread")
 
 
 def ncnn_model(model: Exported) -> Path:

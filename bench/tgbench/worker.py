@@ -18,8 +18,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .process import Word, confined, failure
 from .store import Exported, Tensors
@@ -34,6 +36,10 @@ class Job:
     data: Exported
 
 
+def output_dtype(expected: NDArray[Any]) -> str:
+    return "float32" if expected.dtype == np.float64 else expected.dtype.name
+
+
 def stage(data: Exported, folder: Path) -> list[Word]:
     """Writes the raw inputs, and returns the words that describe every tensor."""
     words: list[Word] = []
@@ -41,7 +47,7 @@ def stage(data: Exported, folder: Path) -> list[Word]:
         x.tofile(folder / name)
         words += ["in", name, x.dtype.name, ",".join(map(str, x.shape)), folder / name]
     for name, y in data.expected.items():
-        words += ["out", name, "float32", ",".join(map(str, y.shape)), folder / name]
+        words += ["out", name, output_dtype(y), ",".join(map(str, y.shape)), folder / name]
     return words
 
 
@@ -81,7 +87,7 @@ class Worker:
     def outputs(self) -> Tensors:
         """Those of the latest call that `sample` made."""
         return {
-            name: np.fromfile(self.folder / name, np.float32).reshape(y.shape)
+            name: np.fromfile(self.folder / name, output_dtype(y)).reshape(y.shape)
             for name, y in self.job.data.expected.items()
         }
 

@@ -45,6 +45,27 @@ WORKLOADS = {workload.name: workload for workload in SMALL + NETWORKS}
 SYMBOLIC_MINILM = "minilm"
 MINILM_LENGTHS = {"minilm16": 16, "minilm77": 77, "minilm128": 128}
 
+
+@dataclass(frozen=True)
+class Published:
+    """A model as its users have it, which zoo.py exports."""
+
+    title: str
+    flags: tuple[str, ...] = ()  # For tgcc. "{inputs}" stands for the file of inputs.
+
+
+ZOO = {
+    "distilbert": Published("DistilBERT, 128 tokens"),
+    "distilgpt2_prompt": Published("DistilGPT2, a prompt of 64 tokens"),
+    "distilgpt2_token": Published("DistilGPT2, 1 token after 64"),
+    "whisper_encoder": Published("Whisper-tiny encoder, 30 s"),
+    "whisper_decoder": Published("Whisper-tiny decoder, 16 tokens"),
+    "detr": Published("DETR ResNet-50, 480x640"),
+    "dinov2": Published("DINOv2-small, 224x224"),
+    "silero": Published("Silero VAD, 32 ms", ("--const", "sr={inputs}")),
+    "sklearn": Published("scikit-learn scaler and MLP, 16 rows"),
+}
+
 # The other targets.
 NCNN_TARGET = 1.15  # Against ncnn where it is the fastest peer, since it has Winograd too.
 SYMBOLIC_TARGET = 1.1  # The most time that a symbolic length may take over a fixed one.
@@ -56,3 +77,6 @@ COMPILE_MEMORY_TARGET = 700 * 2**20
 DEFAULT_SET_TARGET = 2  # The most time that the default set of CPUs may take over one.
 STARTUP = ("mobilenetv2", "minilm16")
 STARTUP_TARGET = 5
+WORKSPACE_TARGET = 1.1  # The most workspace over the most bytes that are live at once.
+ZOO_TARGET = 1.0  # The most time that a published model may take over ONNX Runtime's.
+OPERATOR_TARGET = 1.5  # The same for one operator.
