@@ -3,6 +3,7 @@
 
 #include "runtime/abi.h"
 
+#include <llvm-c/Core.h>
 #include <llvm-c/LLJIT.h>
 #include <time.h>
 
@@ -33,6 +34,7 @@ static void keep_first_error(void *user, LLVMErrorRef error)
 typedef struct loader {
     LLVMOrcLLJITRef jit;
     LLVMErrorRef cause;
+    arena object; /* until it is linked */
 } loader;
 
 static void dispose_loader(void *resource)
@@ -41,6 +43,7 @@ static void dispose_loader(void *resource)
     if (own->jit)
         LLVMConsumeError(LLVMOrcDisposeLLJIT(own->jit));
     LLVMConsumeError(own->cause);
+    arena_free(&own->object);
 }
 
 const tg_model_info *codegen_load(const program *p, bool probes)
@@ -51,21 +54,24 @@ const tg_model_info *codegen_load(const program *p, bool probes)
                 p->target->triple);
         return NULL;
     }
-    LLVMMemoryBufferRef *held = compile_program(p, "model", CODEGEN_OBJECT, probes);
     loader *own = NEW(&cx->arena, loader);
     arena_defer(&cx->arena, dispose_loader, own);
-    if (!held || !succeeded(cx, LLVMOrcCreateLLJIT(&own->jit, NULL)))
+    codegen_bytes bytes;
+    if (!compile_program(p, "model", CODEGEN_OBJECT, probes, &own->object, &bytes) ||
+        !succeeded(cx, LLVMOrcCreateLLJIT(&own->jit, NULL)))
         return NULL;
     LLVMOrcExecutionSessionSetErrorReporter(LLVMOrcLLJITGetExecutionSession(own->jit),
                                             keep_first_error, (void *)&own->cause);
 
-    LLVMMemoryBufferRef object = *held;
-    *held = NULL;
+    LLVMMemoryBufferRef object =
+        LLVMCreateMemoryBufferWithMemoryRange(bytes.data, bytes.size, "", false);
     LLVMOrcJITDylibRef library = LLVMOrcLLJITGetMainJITDylib(own->jit);
     LLVMOrcExecutorAddress info = 0;
     if (succeeded(cx, LLVMOrcLLJITAddObjectFile(own->jit, library, object)) &&
-        succeeded(cx, LLVMOrcLLJITLookup(own->jit, &info, "model_info")))
+        succeeded(cx, LLVMOrcLLJITLookup(own->jit, &info, "model_info"))) {
+        arena_free(&own->object);
         return (const tg_model_info *)(uintptr_t)info;
+    }
     LLVMErrorRef cause = own->cause;
     own->cause = NULL;
     succeeded(cx, cause);

@@ -4,8 +4,8 @@
 
 #include "codegen/unit.h"
 
+#include <elf.h>
 #include <llvm-c/Analysis.h>
-#include <llvm-c/Object.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
 #include <pthread.h>
@@ -41,9 +41,15 @@ static void dispose_machine(void *machine)
     LLVMDisposeTargetMachine(machine);
 }
 
-static void dispose_buffer(void *holder)
+static void dispose_buffer(void *buffer)
 {
-    LLVMDisposeMemoryBuffer(*(LLVMMemoryBufferRef *)holder);
+    LLVMDisposeMemoryBuffer(buffer);
+}
+
+codegen_bytes buffer_bytes(ir_context *cx, LLVMMemoryBufferRef buffer)
+{
+    arena_defer(&cx->arena, dispose_buffer, buffer);
+    return (codegen_bytes){LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)};
 }
 
 /* Takes the message over. */
@@ -87,57 +93,59 @@ static LLVMTargetMachineRef create_machine(ll *l, const ir_target *target)
     return machine;
 }
 
-/* LLVM takes seconds and several copies over large constants, so an object gets zeros, which are
- * filled in when it is finished. Text has to spell the weights out. */
+/* LLVM takes seconds and several copies over large constants, so an object gets a stand-in, which
+ * append_weights replaces. Text has to spell the weights out. */
 static ll_value declare_weights(ll *l, const program *p, bool spelt_out)
 {
-    void *data = NULL;
-    if (spelt_out && p->weight_bytes) {
-        data = arena_alloc(&l->cx->arena, p->weight_bytes);
-        plan_write_weights(p, data);
-    }
+    if (!spelt_out || !p->weight_bytes)
+        return ll_section(l, WEIGHTS_SECTION, NULL, PLAN_ALIGNMENT, PLAN_ALIGNMENT);
+    void *data = arena_alloc(&l->cx->arena, p->weight_bytes);
+    plan_write_weights(p, data);
     return ll_section(l, WEIGHTS_SECTION, data, p->weight_bytes, PLAN_ALIGNMENT);
 }
 
-static char *find_weights(LLVMMemoryBufferRef object, LLVMContextRef context, size_t size)
+static Elf64_Shdr *find_section(char *object, const char *name)
 {
-    char *message = NULL, *contents = NULL;
-    LLVMBinaryRef binary = LLVMCreateBinary(object, context, &message);
-    if (!binary) {
-        LLVMDisposeMessage(message);
-        return NULL;
-    }
-    LLVMSectionIteratorRef section = LLVMObjectFileCopySectionIterator(binary);
-    for (; !LLVMObjectFileIsSectionIteratorAtEnd(binary, section); LLVMMoveToNextSection(section)) {
-        const char *name = LLVMGetSectionName(section);
-        if (name && strcmp(name, WEIGHTS_SECTION) == 0 && LLVMGetSectionSize(section) == size)
-            contents = (char *)LLVMGetSectionContents(section);
-    }
-    LLVMDisposeSectionIterator(section);
-    LLVMDisposeBinary(binary);
-    return contents;
+    const Elf64_Ehdr *file = (const Elf64_Ehdr *)object;
+    Elf64_Shdr *sections = (Elf64_Shdr *)(object + file->e_shoff);
+    const char *names = object + sections[file->e_shstrndx].sh_offset;
+    for (int i = 0; i < file->e_shnum; i++)
+        if (strcmp(names + sections[i].sh_name, name) == 0)
+            return &sections[i];
+    return NULL;
 }
 
-static bool fill_weights(ll *l, const program *p, LLVMMemoryBufferRef object)
+/* Packs the weights straight into the end of the object, and moves their section there. */
+static bool append_weights(const program *p, arena *storage, codegen_bytes *object)
 {
-    if (!p->weight_bytes)
-        return true;
-    char *weights = find_weights(object, l->context, p->weight_bytes);
-    if (!weights)
-        return ir_bug(l->cx, NULL, "the object has no section for its weights");
-    plan_write_weights(p, weights);
+    ir_context *cx = p->graph->cx;
+    size_t offset = (object->size + PLAN_ALIGNMENT - 1) / PLAN_ALIGNMENT * PLAN_ALIGNMENT;
+    char *whole = arena_try(storage, offset + p->weight_bytes);
+    if (!whole)
+        return ir_fail(cx, NULL, "there is no memory for %zu MiB of weights",
+                       p->weight_bytes >> 20);
+    Elf64_Shdr *section = find_section(memcpy(whole, object->data, object->size), WEIGHTS_SECTION);
+    if (!section)
+        return ir_bug(cx, NULL, "the object has no section for its weights");
+    section->sh_offset = offset;
+    section->sh_size = p->weight_bytes;
+    plan_write_weights(p, whole + offset);
+    *object = (codegen_bytes){whole, offset + p->weight_bytes};
     return true;
 }
 
 static bool run_back_end(ll *l, LLVMTargetMachineRef machine, LLVMCodeGenFileType type,
-                         LLVMMemoryBufferRef *buffer)
+                         codegen_bytes *out)
 {
+    LLVMMemoryBufferRef buffer = NULL;
     char *message = NULL, *diagnostic = NULL;
     LLVMContextSetDiagnosticHandler(l->context, keep_diagnostic, (void *)&diagnostic);
-    bool failed = LLVMTargetMachineEmitToMemoryBuffer(machine, l->module, type, &message, buffer);
+    bool failed = LLVMTargetMachineEmitToMemoryBuffer(machine, l->module, type, &message, &buffer);
     LLVMContextSetDiagnosticHandler(l->context, NULL, NULL);
     if (failed)
         llvm_bug(l->cx, message);
+    else
+        *out = buffer_bytes(l->cx, buffer);
     return diagnostic ? llvm_bug(l->cx, diagnostic) : !failed;
 }
 
@@ -150,29 +158,26 @@ static bool verify_module(ll *l)
     return true;
 }
 
-static LLVMMemoryBufferRef print_module(ll *l)
+static codegen_bytes print_module(ll *l)
 {
     char *text = LLVMPrintModuleToString(l->module);
-    LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(text, strlen(text), "");
-    LLVMDisposeMessage(text);
-    return buffer;
+    arena_defer(&l->cx->arena, dispose_message, text);
+    return (codegen_bytes){text, strlen(text)};
 }
 
-LLVMMemoryBufferRef *compile_program(const program *p, const char *name, codegen_product product,
-                                     bool probes)
+bool compile_program(const program *p, const char *name, codegen_product product, bool probes,
+                     arena *storage, codegen_bytes *out)
 {
     ir_context *cx = p->graph->cx;
-    if (p->weight_bytes > MAX_WEIGHT_BYTES) {
-        ir_fail(cx, NULL,
-                "the weights take %zu MiB, but a program can link only %zu; split the model",
-                p->weight_bytes >> 20, MAX_WEIGHT_BYTES >> 20);
-        return NULL;
-    }
+    if (p->weight_bytes > MAX_WEIGHT_BYTES)
+        return ir_fail(cx, NULL,
+                       "the weights take %zu MiB, but a program can link only %zu; split the model",
+                       p->weight_bytes >> 20, MAX_WEIGHT_BYTES >> 20);
     int errors = cx->errors.count;
     ll *l = ll_create(cx, name);
     LLVMTargetMachineRef machine = create_machine(l, p->target);
     if (!machine)
-        return NULL;
+        return false;
     bool is_text = product == CODEGEN_ASSEMBLY || product == CODEGEN_LLVM_IR;
     emit_unit(&(unit){
         .l = l,
@@ -183,19 +188,16 @@ LLVMMemoryBufferRef *compile_program(const program *p, const char *name, codegen
         .weights = declare_weights(l, p, is_text),
     });
     if (cx->errors.count > errors)
-        return NULL;
+        return false;
 
-    LLVMMemoryBufferRef *buffer = NEW(&cx->arena, LLVMMemoryBufferRef);
-    arena_defer(&cx->arena, dispose_buffer, (void *)buffer);
     /* Unverified, since the IR is how one finds out why a module does not verify. */
     if (product == CODEGEN_LLVM_IR) {
-        *buffer = print_module(l);
-        return buffer;
+        *out = print_module(l);
+        return true;
     }
-    bool done = (!VERIFY_MODULES || verify_module(l)) &&
-                run_back_end(l, machine, is_text ? LLVMAssemblyFile : LLVMObjectFile, buffer) &&
-                (is_text || fill_weights(l, p, *buffer));
-    return done ? buffer : NULL;
+    return (!VERIFY_MODULES || verify_module(l)) &&
+           run_back_end(l, machine, is_text ? LLVMAssemblyFile : LLVMObjectFile, out) &&
+           (is_text || append_weights(p, storage, out));
 }
 
 bool codegen_emit(const program *p, const char *name, codegen_product product, codegen_bytes *out)
@@ -204,10 +206,7 @@ bool codegen_emit(const program *p, const char *name, codegen_product product, c
         *out = header_text(p, name);
         return true;
     }
-    LLVMMemoryBufferRef *buffer = compile_program(p, name, product, false);
-    if (!buffer)
-        return false;
-    *out = (codegen_bytes){LLVMGetBufferStart(*buffer), LLVMGetBufferSize(*buffer)};
-    return product != CODEGEN_SHARED_LIBRARY ||
-           link_shared_library(p->graph->cx, p->target, *out, out);
+    ir_context *cx = p->graph->cx;
+    return compile_program(p, name, product, false, &cx->arena, out) &&
+           (product != CODEGEN_SHARED_LIBRARY || link_shared_library(cx, p->target, *out, out));
 }

@@ -6,10 +6,12 @@
 
 #include <llvm-c/Types.h>
 
-/* Where the arena holds the object, assembly or IR; store NULL there to take it over. For a shared
- * library it is the object that goes into one. Returns NULL after an error. */
-LLVMMemoryBufferRef *compile_program(const program *p, const char *name, codegen_product product,
-                                     bool probes);
+/* The object, assembly or IR; for a shared library, the object that goes into one. An object lies
+ * in `storage`. */
+bool compile_program(const program *p, const char *name, codegen_product product, bool probes,
+                     arena *storage, codegen_bytes *out);
+/* The contents of a buffer, which the context takes over. */
+codegen_bytes buffer_bytes(ir_context *cx, LLVMMemoryBufferRef buffer);
 /* An object and the runtime, as a shared library. */
 bool link_shared_library(ir_context *cx, const ir_target *target, codegen_bytes object,
                          codegen_bytes *out);

@@ -56,11 +56,6 @@ static bool write_file(ir_context *cx, const char *path, const void *data, size_
     return written || ir_fail(cx, NULL, "cannot write %s: %s", path, strerror(errno));
 }
 
-static void dispose_buffer(void *buffer)
-{
-    LLVMDisposeMemoryBuffer(buffer);
-}
-
 static bool read_file(ir_context *cx, const char *path, codegen_bytes *out)
 {
     LLVMMemoryBufferRef buffer;
@@ -69,8 +64,7 @@ static bool read_file(ir_context *cx, const char *path, codegen_bytes *out)
         LLVMDisposeMessage(message);
         return ir_fail(cx, NULL, "cannot read %s, which the C compiler should have written", path);
     }
-    arena_defer(&cx->arena, dispose_buffer, buffer);
-    *out = (codegen_bytes){LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)};
+    *out = buffer_bytes(cx, buffer);
     return true;
 }
 
