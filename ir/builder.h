@@ -76,6 +76,9 @@ ir_value ir_concat(ir_builder *b, int count, const ir_value *parts, int axis);
 ir_value ir_gather(ir_builder *b, ir_value x, int count, const ir_value *indices);
 ir_value ir_scatter(ir_builder *b, ir_op combine, ir_value x, ir_value updates, int count,
                     const ir_value *indices);
+/* The places along an axis of the `count` elements that come first in a stable sort. NaN counts as
+ * greater than infinity, and -0 as equal to 0. */
+ir_value ir_sort(ir_builder *b, ir_value x, int axis, dim count, bool descending);
 
 ir_value ir_reduce(ir_builder *b, ir_op combine, ir_value x, unsigned axes);
 ir_value ir_scan(ir_builder *b, ir_op combine, ir_value x, int axis);

@@ -248,6 +248,53 @@ static bool scatter(ir_evaluation *e)
     return true;
 }
 
+/* One row of a sort. Its result serves as a binary heap, with the place that sorts last on top. */
+typedef struct heap {
+    ir_tensor keys, places;
+    int64_t size;
+} heap;
+
+static bool sorts_before(const heap *h, ir_bits x, ir_bits y)
+{
+    int64_t a = ir_bits_to_int(h->keys.dtype, ir_tensor_get(&h->keys, (int64_t)x));
+    int64_t b = ir_bits_to_int(h->keys.dtype, ir_tensor_get(&h->keys, (int64_t)y));
+    return a != b ? a < b : x < y;
+}
+
+static void sink(heap *h, int64_t slot, ir_bits place)
+{
+    for (int64_t child = 2 * slot + 1; child < h->size; slot = child, child = 2 * slot + 1) {
+        if (child + 1 < h->size &&
+            sorts_before(h, ir_tensor_get(&h->places, child), ir_tensor_get(&h->places, child + 1)))
+            child++;
+        if (!sorts_before(h, place, ir_tensor_get(&h->places, child)))
+            break;
+        ir_tensor_set(&h->places, slot, ir_tensor_get(&h->places, child));
+    }
+    ir_tensor_set(&h->places, slot, place);
+}
+
+static void sort(const ir_evaluation *e)
+{
+    int last = e->result->rank - 1;
+    int64_t length = e->operands->shape[last], count = e->result->shape[last];
+    for (int64_t row = 0, rows = product(e->result->shape, 0, last); row < rows; row++) {
+        heap h = {*e->operands, *e->result, count};
+        h.keys.data = address(e->operands, row * length);
+        h.places.data = address(e->result, row * count);
+        for (int64_t i = count - 1; i >= 0; i--)
+            sink(&h, i, (ir_bits)i);
+        for (int64_t i = count; i < length; i++)
+            if (sorts_before(&h, (ir_bits)i, ir_tensor_get(&h.places, 0)))
+                sink(&h, 0, (ir_bits)i);
+        while (--h.size > 0) {
+            ir_bits top = ir_tensor_get(&h.places, 0);
+            sink(&h, 0, ir_tensor_get(&h.places, h.size));
+            ir_tensor_set(&h.places, h.size, top);
+        }
+    }
+}
+
 static ir_bits reduce_one(const ir_evaluation *e, walk *inner, int64_t start)
 {
     ir_bits partial[PARTIAL_RESULTS];
@@ -431,6 +478,7 @@ bool ir_evaluate_with(ir_evaluation *e)
     case IR_CONCAT: concat(e); break;
     case IR_GATHER: return gather(e);
     case IR_SCATTER: return scatter(e);
+    case IR_SORT: sort(e); break;
     case IR_REDUCE: reduce(e); break;
     case IR_SCAN: scan(e); break;
     case IR_DOT: dot(e); break;

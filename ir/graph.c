@@ -67,6 +67,7 @@ const ir_op_row ir_ops[IR_OP_COUNT] = {
     [IR_COPY] = {"copy", IR_CLASS_MOVEMENT, 1, ANY, 0},
     [IR_GATHER] = {"gather", IR_CLASS_MOVEMENT, -1, ANY, 0},
     [IR_SCATTER] = {"scatter", IR_CLASS_MOVEMENT, -1, ANY, 0},
+    [IR_SORT] = {"sort", IR_CLASS_MOVEMENT, 1, ANY, 0},
 
     [IR_REDUCE] = {"reduce", IR_CLASS_REDUCTION, 1, ANY, 0},
     [IR_SCAN] = {"scan", IR_CLASS_REDUCTION, 1, ANY, 0},

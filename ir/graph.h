@@ -72,6 +72,9 @@ typedef enum ir_op {
     /* (x, updates, i_0 .. i_k-1): x, with the updates joined by attrs.combine into the places that
      * IR_GATHER would read, in row-major order. */
     IR_SCATTER,
+    /* i64: for each row of i32 or i64 keys, the places along it of the least few, in ascending
+     * order. Of equal keys the earlier comes first. The result's last extent says how many. */
+    IR_SORT,
 
     /* Reductions. */
     IR_REDUCE, /* by attrs.combine over attrs.axes, which stay with extent 1 */

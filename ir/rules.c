@@ -302,6 +302,18 @@ static bool rule_scatter(ir_ruling *r, const ir_node *node, ir_shape *to)
                    text(r, shape_of(node, 1)), text(r, &picked)));
 }
 
+static bool rule_sort(ir_ruling *r, const ir_shape *x, ir_type *type)
+{
+    int last = x->rank - 1;
+    if ((type->dtype != IR_I32 && type->dtype != IR_I64) || last < 0 || type->shape.rank != x->rank)
+        return refuse(r, "sort takes rows of i32 or i64 keys, and keeps their rank");
+    dim count = type->shape.at[last];
+    *type = (ir_type){IR_I64, *x};
+    type->shape.at[last] = count;
+    return DEMAND_LE(r, count, x->at[last], "%s elements cannot be chosen from %s", dim_text(count),
+                     dim_text(x->at[last]));
+}
+
 static bool rule_reduce(ir_ruling *r, const ir_shape *from, unsigned axes, ir_shape *to)
 {
     *to = *from;
@@ -435,6 +447,7 @@ static bool rule_operation(ir_ruling *r, const ir_node *node, ir_type *type)
     }
     case IR_GATHER: return rule_indices(r, node, to);
     case IR_SCATTER: return rule_scatter(r, node, to);
+    case IR_SORT: return rule_sort(r, x, type);
     case IR_REDUCE: return rule_reduce(r, x, a->axes, to);
     case IR_SCAN: *to = *x; return check_axis(r, a->axis, x);
     case IR_DOT: return rule_dot(r, x, shape_of(node, 1), to);

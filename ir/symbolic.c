@@ -242,5 +242,6 @@ const dim *ir_fold_dims(ir_builder *b, const ir_node *draft)
         return fold_elementwise(b, draft, operands, result) ? result : NULL;
     if (draft->op == IR_REDUCE)
         return fold_reduce(b, draft, operands[0], result) ? result : NULL;
-    return !ir_computes(draft) && fold_movement(b, draft, operands, result) ? result : NULL;
+    bool only_moves = !ir_computes(draft) && draft->op != IR_SORT;
+    return only_moves && fold_movement(b, draft, operands, result) ? result : NULL;
 }

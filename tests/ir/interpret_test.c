@@ -123,6 +123,25 @@ static void gather_and_scatter(fixture *f)
     expect_error(f, ir_gather(f->b, x, 1, &i), "index -4 is out of range for an axis of extent 3");
 }
 
+static ir_value sorted(fixture *f, ir_value x, int axis, int count, bool descending)
+{
+    return ir_sort(f->b, x, axis, dim_const(&f->cx, count), descending);
+}
+
+static void sorts(fixture *f)
+{
+    for (ir_dtype dtype = IR_F16; dtype <= IR_F64; dtype++) {
+        ir_value x = input(f, dtype, SHAPE(8), VALUES(0, -NAN, 2, -0.0, INFINITY, NAN, -1, -3));
+        expect(f, sorted(f, x, 0, 8, false), VALUES(7, 6, 0, 3, 2, 4, 1, 5));
+        x = input(f, dtype, SHAPE(8), VALUES(-0.0, -NAN, 2, 0, INFINITY, NAN, -1, -3));
+        expect(f, sorted(f, x, 0, 5, true), VALUES(1, 5, 4, 2, 0));
+    }
+    for (ir_dtype dtype = IR_I8; dtype <= IR_U64; dtype++) {
+        ir_value x = input(f, dtype, SHAPE(3, 2), VALUES(INFINITY, 1, -INFINITY, 1, 5, 2));
+        expect(f, sorted(f, x, 0, 2, true), VALUES(0, 2, 2, 0));
+    }
+}
+
 static void reductions(fixture *f)
 {
     expect(f, ir_reduce(f->b, IR_ADD, counting(f, IR_I32, SHAPE(2, 3, 2)), 5), VALUES(18, 26, 34));
@@ -253,6 +272,7 @@ int main(void)
         SCENARIO(views),
         SCENARIO(pad_and_concat),
         SCENARIO(gather_and_scatter),
+        SCENARIO(sorts),
         SCENARIO(reductions),
         SCENARIO(sums_have_a_fixed_order),
         SCENARIO(contractions),

@@ -278,6 +278,16 @@ static sample indexed(generator *g)
     return combined(z, combine, moved(NULL, x, y), updates + 1);
 }
 
+static sample sorted(generator *g)
+{
+    sample x = random_pick(g, 1, EXACT);
+    int axis = random_below(g, shape_of(x)->rank);
+    dim length = shape_of(x)->at[axis];
+    dim count = random_one_in(g, 3) ? length : dim_min(length, random_extent(g));
+    return (sample){.value = ir_sort(g->b, x.value, axis, count, random_one_in(g, 2)),
+                    .bound = random_most(g, length)};
+}
+
 /* Reductions. */
 
 static sample reduce(generator *g)
@@ -506,7 +516,7 @@ void random_step(generator *g)
         {arithmetic, 14}, {elementary, 3}, {choice, 8}, {discontinuous, 6}, {conversion, 4},
         {position, 2},    {views, 14},     {pad, 3},    {concat, 4},        {indexed, 5},
         {reduce, 9},      {pool, 4},       {dot, 8},    {conv, 8},          {softmax, 2},
-        {norm, 2},        {attention, 2},  {branch, 1}, {loop, 1},
+        {norm, 2},        {attention, 2},  {branch, 1}, {loop, 1},          {sorted, 2},
     };
     int total = 0, i = 0;
     for (int j = 0; j < COUNT_OF(steps); j++)
