@@ -5,6 +5,7 @@
 #include "codegen/kernel.h"
 
 #include "codegen/reduction.h"
+#include "codegen/sort.h"
 #include "passes/kernel.h"
 
 typedef struct stage_emitter {
@@ -170,6 +171,8 @@ ll_value emit_kernel(ll *l, const char *name, const kernel *k, const ir_cpu *cpu
     ll_loop tasks =
         ll_loop_begin(l, LLVMGetParam(function, FIRST), LLVMGetParam(function, LAST), 1, 0, NULL);
     emit_coordinates(&e, &k->grid, tasks.index);
+    if (k->sort)
+        emit_sort(&e, k->sort, tasks.index);
     for (int i = 0; i < k->n_stages; i++)
         emit_stage(&e, &k->stages[i]);
     ll_loop_end(l, &tasks);

@@ -403,6 +403,25 @@ static void fuse_update(fuser *f, const ir_node *node)
     place(f, x, home);
 }
 
+static location whole_rows(fuser *f, ir_value x)
+{
+    location rows =
+        location_create(f->cx, (*f->n_arrays)++, &x->type, layout_row_major(x->type.shape.rank));
+    rows.array->pinned = true;
+    return rows;
+}
+
+/* A sort reads and writes arrays of its own. Its result is copied to any place that awaits it. */
+static void fuse_sort(fuser *f, const ir_node *node)
+{
+    location *home = &f->result.homes[node->results->id], keys = whole_rows(f, node->operands[0]);
+    if (home->array)
+        add_copy(f, node->results, &node->results->type.shape, home);
+    *home = whole_rows(f, node->results);
+    add_job(f, JOB_SORT, node->results, &node->results->type.shape, &keys);
+    place(f, node->operands[0], &keys);
+}
+
 /* A loop's carried values live in the homes of its results. */
 static void fuse_control(fuser *f, const ir_node *node)
 {
@@ -429,6 +448,8 @@ static void fuse_node(fuser *f, const ir_node *node)
         fuse_control(f, node);
     else if (node->op == IR_SCAN || node->op == IR_SCATTER)
         fuse_update(f, node);
+    else if (node->op == IR_SORT)
+        fuse_sort(f, node);
     else if (node->op == IR_PAD)
         fuse_pad(f, node);
     else if (node->op == IR_CONCAT && !interleaves(f, node))

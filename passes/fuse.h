@@ -9,6 +9,7 @@ typedef enum job_kind {
     JOB_VALUE,   /* writes `value` to `target`; a scalar fills all of `shape` */
     JOB_SCAN,    /* the steps of a scan after its first */
     JOB_SCATTER, /* the updates of a scatter */
+    JOB_SORT,    /* sorts the keys at `target` */
     JOB_CONTROL, /* an if or a while */
 } job_kind;
 

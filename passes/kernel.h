@@ -12,6 +12,7 @@ typedef struct kernel {
     loop_list grid; /* a task's number counts through these loops */
     int n_stages;
     nest *stages;
+    const struct sort *sort; /* in place of a grid and stages */
     dim scratch_bytes;
 } kernel;
 

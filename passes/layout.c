@@ -61,6 +61,7 @@ static int inner_axis(ir_context *cx, const ir_node *node, ir_value x, const int
     case IR_BROADCAST: return ANY_AXIS;
     case IR_PARAM:
     case IR_GATHER:
+    case IR_SORT:
     case IR_DOT:
     case IR_IF:
     case IR_WHILE: return last_long_axis(shape);

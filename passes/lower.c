@@ -87,6 +87,15 @@ static term lower_scatter(nest_builder *b, const point *p)
     return lower_store(home, &selected, join(node, lower_load(b->whole, home, &selected), update));
 }
 
+static void lower_sort(block_builder *block, const fusion *f, const job *j)
+{
+    if (!ir_shape_is_empty(&j->shape))
+        add_statement(block, (statement){.kind = PLAN_KERNEL,
+                                         .sort = j->value->node,
+                                         .keys = j->target.array,
+                                         .places = f->homes[j->value->id].array});
+}
+
 static void lower_job(block_builder *block, const fusion *f, const job *j)
 {
     nest_builder b = {block->whole, f, j, begin_nest(block, &j->shape, &j->target), {0}};
@@ -177,8 +186,15 @@ static void lower_graph(block_builder *block, const ir_graph *g, const location 
     for (int i = 0; i < g->guards.count; i++)
         add_statement(block, (statement){.kind = PLAN_GUARD, .guard = g->guards.at[i]});
     fusion f = fuse(g, inputs, outputs, &block->whole->n_arrays);
-    for (int i = f.jobs.count - 1; i >= 0; i--)
-        (f.jobs.at[i]->kind == JOB_CONTROL ? lower_control : lower_job)(block, &f, f.jobs.at[i]);
+    for (int i = f.jobs.count - 1; i >= 0; i--) {
+        const job *j = f.jobs.at[i];
+        if (j->kind == JOB_CONTROL)
+            lower_control(block, &f, j);
+        else if (j->kind == JOB_SORT)
+            lower_sort(block, &f, j);
+        else
+            lower_job(block, &f, j);
+    }
 }
 
 lowered *lower(const ir_graph *g)

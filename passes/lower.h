@@ -10,7 +10,9 @@ typedef LIST(struct statement *) statement_list;
 /* A step of the plan, before nests are grouped into kernels. */
 typedef struct statement {
     plan_step_kind kind;
-    nest *nest;       /* PLAN_KERNEL */
+    nest *nest; /* PLAN_KERNEL, unless it is a sort */
+    const ir_node *sort;
+    const array *keys, *places;
     ir_guard guard;   /* PLAN_GUARD */
     array *condition; /* PLAN_BRANCH and PLAN_LOOP */
     statement_list blocks[2];

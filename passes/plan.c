@@ -7,6 +7,7 @@
 #include "passes/lower.h"
 #include "passes/memory.h"
 #include "passes/relax.h"
+#include "passes/sort.h"
 #include "passes/winograd.h"
 
 #include <string.h>
@@ -32,6 +33,8 @@ static plan_block plan_statements(planner *p, const statement_list *statements)
         if (s->kind != PLAN_KERNEL) {
             plan_step *step = plan_control(p, s);
             PUSH(a, block, step);
+        } else if (s->sort) {
+            PUSH(a, block, make_sort_step(&p->maker, s->sort, s->keys, s->places));
         } else if (!p->taken[s->nest->position]) {
             pipeline nests;
             grow_pipeline(&nests, s->nest, p->taken, &p->costs);

@@ -1,6 +1,7 @@
 /* A plan as text, for `tgcc inspect`. */
 #include "passes/kernel.h"
 #include "passes/memory.h"
+#include "passes/sort.h"
 
 static const char *buffer_name(ir_context *cx, const plan_buffer *b)
 {
@@ -60,6 +61,9 @@ static void print_kernel(FILE *out, ir_context *cx, const plan_step *step, int i
     if (!dim_is(k->scratch_bytes, 0))
         fprintf(out, "; scratch %s bytes", dim_text(k->scratch_bytes));
     fputc('\n', out);
+    if (k->sort)
+        fprintf(out, "%*s  sort %s of %s\n", indent, "", dim_text(k->sort->count),
+                dim_text(k->sort->length));
     for (int i = 0; i < k->n_stages; i++)
         print_stage(out, &k->stages[i], indent);
 }
