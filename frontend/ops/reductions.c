@@ -100,6 +100,19 @@ static ir_value cumulative(op_call *c)
     return reverse ? op_flip(c, x, axis) : x;
 }
 
+/* Sorted even where the node does not ask for that. */
+static ir_value top_k(op_call *c)
+{
+    ir_value x = c->in[0];
+    int axis = op_axis(c, op_int(c, "axis", -1), rank(x));
+    op_require(c, (c->in[1] != NULL) != (op_attr(c, "k") != NULL),
+               "exactly one of K and k is needed");
+    dim k = c->in[1] ? op_known_dim(c, 1) : fixed(c, op_int(c, "k", 0));
+    op_flag(c, "sorted", true);
+    c->out[1] = op_checked(c, ir_sort(c->b, x, axis, k, op_flag(c, "largest", true)));
+    return op_take_elements(c, x, axis, c->out[1]);
+}
+
 #define REDUCE(name, variant)                                                                      \
     {name, "data axes?#", "keepdims noop_with_empty_axes", 1, NUMBERS, reduction, variant}
 
@@ -118,6 +131,7 @@ static const op_row rows[] = {
     REDUCE("ReduceProd", PRODUCT),
     REDUCE("ReduceSum", SUM),
     REDUCE("ReduceSumSquare", SUM_SQUARE),
+    {"TopK", "X K?#", "axis k largest sorted", 2, AS_GIVEN, top_k, 0},
 };
 
 OP_FAMILY(op_reductions, "Reductions");

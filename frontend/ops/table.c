@@ -12,7 +12,6 @@ const op_family *const op_families[] = {
 };
 
 const op_refusal op_refusals[] = {
-    {"needs sorting", "TopK"},
     {"has a result whose size depends on the data", "Compress NonMaxSuppression NonZero Unique"},
     {"works on sequences or optional values",
      "ConcatFromSequence Optional OptionalGetElement OptionalHasElement SequenceAt "

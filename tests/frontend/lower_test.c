@@ -11,8 +11,8 @@
 static const model_case faults[] = {
     {"nodes in any order", X, "y = Neg(t); t = Add(x, x)", "y f32[2] -2 -4"},
     {"an input as an output", X, "y = Neg(x)", "x f32[2] 1 2; y f32[2] -1 -2"},
-    {"every unknown operator", X, "a = Relux(x); b = Relux(a); y = TopK(b)",
-     "!:2: node 'a'|'Relux' (2 nodes): did you mean 'Relu'?|'TopK' (1 node): it needs sorting"},
+    {"every unknown operator", X, "a = Relux(x); b = Relux(a); y = Bernoulli(b)",
+     "!:2: node 'a'|'Relux' (2 nodes): did you mean 'Relu'?|'Bernoulli' (1 node): it draws random"},
     {"an unknown operator and a mismatch", X "; z f32[3] 1 2 3", "a = Nope(x); y = Add(x, z)",
      "!'Nope'|node 'y' (Add)|[2]|[3]"},
     {"a cycle", X, "y = Neg(a); a = Add(x, b); b = Neg(a)", "!cycle: 'a' needs 'b' needs 'a'"},
