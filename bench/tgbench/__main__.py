@@ -40,6 +40,7 @@ def prepare(options: argparse.Namespace) -> Bench:
         Toolchain(options.cache, options.ort, build, options.flags),
         options.models,
         options.workloads,
+        options.cases,
         options.engines,
         options.threads,
         Schedule(options.rounds, options.turn / 1e3),

@@ -1,12 +1,14 @@
 """The command line of bench/run."""
 
 import argparse
+import fnmatch
 import os
 import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
 from .engines import ENGINES
+from .operator_cases import CASES
 from .process import cores
 from .sections import SECTIONS
 from .workloads import MINILM_LENGTHS, WORKLOADS, ZOO
@@ -20,6 +22,12 @@ def positive(text: str) -> int:
     if int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text} is less than 1")
     return int(text)
+
+
+def matching_cases(pattern: str) -> list[str]:
+    if not (names := fnmatch.filter(CASES, pattern)):
+        raise argparse.ArgumentTypeError(f"{pattern} matches none of {', '.join(CASES)}")
+    return names
 
 
 def parse() -> argparse.Namespace:
@@ -36,6 +44,8 @@ def parse() -> argparse.Namespace:
     add_subset("-w", "--workloads", [*(WORKLOADS | MINILM_LENGTHS), *ZOO])
     add_subset("-e", "--engines", ENGINES)
     add_subset("-s", "--sections", SECTIONS)
+    text = "operator cases, as in Conv_3x3 or 'Reduce*' (default: all)"
+    add("-c", "--cases", nargs="+", type=matching_cases, default=[CASES], metavar="GLOB", help=text)
     add("-t", "--threads", nargs="+", type=positive, default=[1, 2], help="(default: 1 2)")
     add("--rounds", type=positive, default=5, help="turns for each engine (default: 5)")
     add("--turn", type=positive, default=80, metavar="MS", help="a turn's length (default: 80)")
@@ -46,6 +56,7 @@ def parse() -> argparse.Namespace:
     add("--redraw", action="store_true", help="measure nothing, and use the saved results.json")
 
     options = parser.parse_args()
+    options.cases = [name for name in CASES if any(name in names for names in options.cases)]
     needed = max(*options.threads, 2 if "scaling" in options.sections else 1)
     if needed > len(cores()) and not options.redraw:
         parser.error(f"{needed} threads need {needed} cores: choose other --threads or --sections")

@@ -1,5 +1,6 @@
 """A run's results as a Markdown page."""
 
+import statistics
 from collections.abc import Iterator, Sequence
 
 from . import workloads
@@ -189,11 +190,29 @@ def zoo(results: Results) -> Iterator[str]:
     yield table(["Model", "Threads", *DUEL_HEADER], rows)
 
 
+def operators(results: Results) -> Iterator[str]:
+    target = workloads.OPERATOR_TARGET
+    rows = sorted(
+        results["operators"],
+        key=lambda row: ("tgcc" in row["race"]["failures"], slowdown(row) or 0),
+        reverse=True,
+    )
+    yield "## Operators on 1 thread, the worst first"
+    if ratios := [ratio for ratio in map(slowdown, rows) if ratio]:
+        met, mean = sum(ratio <= target for ratio in ratios), statistics.geometric_mean(ratios)
+        yield f"{met} of {len(ratios)} meet the target. The geometric mean is {times(mean)}."
+    yield table(["Case", *DUEL_HEADER], ([r["workload"], *duel_cells(r, target)] for r in rows))
+
+
 def failures(results: Results) -> list[str]:
     timed = [*results["latency"], *results["symbolic"], *results["scaling"], *results["zoo"]]
     found = [(row["workload"], row["race"]["failures"]) for row in timed]
     found += [(row["workload"], row["failures"]) for row in results["compile"] + results["startup"]]
     found += [(row["workload"], row["failures"]) for row in results["workspace"]]
+    for row in results["operators"]:
+        # ONNX Runtime lacks the newest operators.
+        own = {name: text for name, text in row["race"]["failures"].items() if name == "tgcc"}
+        found.append((row["workload"], own))
     lines = (
         f"- {workload}, {entrant}: {' '.join(message.split())}"
         for workload, messages in found
@@ -230,6 +249,7 @@ def page(results: Results) -> str:
         (results["startup"], startup),
         (results["workspace"], workspace),
         (results["zoo"], zoo),
+        (results["operators"], operators),
     ):
         if rows:
             blocks += section(results)

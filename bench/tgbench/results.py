@@ -63,3 +63,4 @@ class Results(TypedDict):
     startup: list[CostRow]  # Entrants are engines.
     workspace: list[WorkspaceRow]
     zoo: list[Row]  # Entrants are engines.
+    operators: list[Row]  # Entrants are engines.

@@ -5,20 +5,22 @@ import statistics
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from .engines import ENGINES, ONNX_RUNTIMES
+from .operator_cases import CASES
 from .process import EngineError, confined, run
 from .race import Schedule, race
-from .results import AnyRow, Cost, CostRow, LatencyRow, Limits, Row, WorkspaceRow
+from .results import AnyRow, Cost, CostRow, LatencyRow, Limits, Race, Row, WorkspaceRow
 from .store import Exported
-from .toolchain import Toolchain, python
+from .toolchain import REPOSITORY, Toolchain, python
 from .worker import Job, start
 from .workloads import COMPILE_TARGETS, MINILM_LENGTHS, STARTUP, SYMBOLIC_MINILM, WORKLOADS, ZOO
 
 COST_ROUNDS = 3  # The fewest whose median shrugs off a cold file cache.
+OPERATOR_TURN = 0.25  # Of the usual turn, since there are hundreds of cases.
 PLAN_SIZES = re.compile(
     r"scratch: (?P<scratch>\d+) .*\nworkspace: (?P<workspace>\d+) bytes \(at most (?P<live>\d+) "
 )
@@ -29,6 +31,7 @@ class Bench:
     tools: Toolchain
     models: Path
     workloads: Sequence[str]
+    cases: Sequence[str]
     engines: Sequence[str]
     threads: Sequence[int]
     schedule: Schedule
@@ -54,7 +57,10 @@ class Bench:
             dims = ",".join(f"{name}={extent}" for name, extent in model.facts.dims.items())
             return Job([self.tools.compiled(model, *flags), dims], threads, model)
 
-        jobs = {"tgcc": own_job, "ort": partial(self.job, "ort", model, threads)}
+        jobs: dict[str, Callable[[], Job]] = {
+            "tgcc": own_job,
+            "ort": partial(self.job, "ort", model, threads),
+        }
         entrants = {name: job for name, job in jobs.items() if name in self.engines}
         return Row(workload=model.name, threads=threads, race=race(entrants, schedule))
 
@@ -164,6 +170,22 @@ def zoo(bench: Bench) -> Iterator[Row]:
             yield bench.duel(model, threads, bench.schedule, *flags)
 
 
+def supported_operators() -> set[str]:
+    """The first column of the tables that the manual generates from the compiler's own."""
+    tables = (REPOSITORY / "docs/operators.md").read_text().split("## Supported")[1]
+    return set(re.findall(r"^\| (\w+) \|", tables.split("## Refused")[0], re.M)) - {"Operator"}
+
+
+def operators(bench: Bench) -> Iterator[Row]:
+    for name in sorted(supported_operators() - {case.operator for case in CASES.values()}):
+        failures = {"tgcc": "it has no case: add one to bench/tgbench/operator_cases.py"}
+        yield Row(workload=name, threads=1, race=Race(seconds={}, errors={}, failures=failures))
+    schedule = replace(bench.schedule, turn_seconds=bench.schedule.turn_seconds * OPERATOR_TURN)
+    for model in replace(bench, models=bench.models / "ops").exported(bench.cases, "operators"):
+        # The code that the default set would pick here, compiled in half the time.
+        yield bench.duel(model, 1, schedule, "--cpu", "native")
+
+
 SECTIONS: dict[str, Callable[[Bench], Iterator[AnyRow]]] = {
     "latency": latency,
     "symbolic": symbolic,
@@ -172,5 +194,6 @@ SECTIONS: dict[str, Callable[[Bench], Iterator[AnyRow]]] = {
     "startup": startup,
     "workspace": workspace,
     "zoo": zoo,
+    "operators": operators,
 }
-NEED_TGCC = ("symbolic", "scaling", "compile", "workspace", "zoo")
+NEED_TGCC = ("symbolic", "scaling", "compile", "workspace", "zoo", "operators")
