@@ -298,6 +298,39 @@ void emit_invariants(emitter *e, term t)
     }
 }
 
+static ll_value every_other(emitter *e, ll_value x, ll_value y, int first)
+{
+    int picks[MAX_LANES];
+    for (int i = 0; i < e->lanes; i++)
+        picks[i] = first + 2 * i;
+    return ll_shuffle(e->l, x, y, e->lanes, picks);
+}
+
+/* Each lane's row is loaded whole. Laid end to end, the rows become columns once the even and odd
+ * elements have been parted log2(count) times. */
+void emit_transposed(emitter *e, const term *loads, int count)
+{
+    ll_value rows[MAX_LANES] = {0}, parted[MAX_LANES];
+    int in_order[MAX_LANES];
+    for (int lane = 0; lane < e->lanes; lane++) {
+        substitution one = {0};
+        substitution_add(&one, SLOT_ALL_LANES, dim_const(e->l->cx, in_order[lane] = lane));
+        ll_value address = address_of(e, loads[0], dim_substitute(term_offset(loads[0]), &one));
+        rows[lane] = ll_load(e->l, address, loads[0]->dtype, count, NULL);
+    }
+    for (int width = count, n = e->lanes; width < e->lanes; width *= 2, n /= 2)
+        for (int i = 0; i < n; i += 2)
+            rows[i / 2] = ll_shuffle(e->l, rows[i], rows[i + 1], 2 * width, in_order);
+    for (int done = 1; done < count; done *= 2) {
+        for (int i = 0; i < count; i++)
+            parted[i / 2 + i % 2 * count / 2] = every_other(e, rows[i & ~1], rows[i | 1], i % 2);
+        for (int i = 0; i < count; i++)
+            rows[i] = parted[i];
+    }
+    for (int i = 0; i < count; i++)
+        emitter_remember(e, loads[i], rows[i]);
+}
+
 void emit_prefetch(emitter *e, term load)
 {
     ll_prefetch(e->l, address_of(e, load, access_of(load).offset), 2);

@@ -89,8 +89,24 @@ static void emit_rescue(const stage_emitter *s)
         emitter_remember(e, choices.at[i], values[i]);
 }
 
+/* Only whole vectors are transposed; the tiles at the edges gather. */
+static void emit_transposes(const stage_emitter *s)
+{
+    term_list parts = term_parts(s->n->root);
+    for (int i = 0; i < parts.count; i++) {
+        if (!is_transposable(parts.at[i], s->n->transposing_slot, s->n->lane_slot))
+            continue;
+        term_list loads = instances(s, parts.at[i]);
+        if (loads.count > 1 && !(loads.count & (loads.count - 1)) &&
+            loads.at[0]->slots & SLOT_BIT(SLOT_ALL_LANES))
+            emit_transposed(s->e, loads.at, loads.count);
+    }
+}
+
 static void emit_tile(const stage_emitter *s)
 {
+    if (s->n->transposing_slot != NO_SLOT)
+        emit_transposes(s);
     if (s->rescue)
         emit_rescue(s);
     else if (s->reduction)

@@ -38,6 +38,10 @@ ll_value ll_function(ll *l, const char *name, LLVMTypeRef type, const ir_cpu *cp
     /* Without these two, LLVM splits each 512-bit vector in half. */
     LLVMAddTargetDependentFunctionAttr(f, "prefer-vector-width", vector_bits);
     LLVMAddTargetDependentFunctionAttr(f, "min-legal-vector-width", vector_bits);
+    enum { STACK_ALIGNMENT = 16 };
+    /* Otherwise it spills wide vectors across cache lines. */
+    if (cpu->vector_bytes > STACK_ALIGNMENT)
+        LLVMAddTargetDependentFunctionAttr(f, "stackrealign", "");
     LLVMPositionBuilderAtEnd(l->builder, LLVMAppendBasicBlockInContext(l->context, f, ""));
     l->function = f;
     l->cpu = cpu;

@@ -87,7 +87,8 @@ static bool scale(ir_term *x, ir_term k)
     enum { AVX512_BYTES = 64, CURRENT_ROUNDING = 4 };
     const emitter *e = emitter_of(k);
     ll *l = e->l;
-    if (!(l->cpu->needs & TG_CPU_X86_64_V4) || e->lanes * ir_dtypes[k.dtype].size != AVX512_BYTES)
+    bool has_registers = l->cpu->needs & TG_CPU_X86_64_V4 && l->cpu->vector_bytes == AVX512_BYTES;
+    if (!has_registers || e->lanes * ir_dtypes[k.dtype].size != AVX512_BYTES)
         return false;
     bool single = k.dtype == IR_F32;
     const char *name =

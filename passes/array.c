@@ -3,7 +3,7 @@
 
 /* Addresses this far apart fall in one set of an L1 cache, so a tile that walks many rows with such
  * a stride evicts its own lines. One more line between the rows spreads them out. */
-enum { CACHE_WAY_BYTES = 4096 };
+enum { CACHE_WAY_BYTES = 4096, FEWEST_WAYS = 8 };
 
 layout layout_with_inner(int rank, int inner)
 {
@@ -41,7 +41,7 @@ strides layout_strides(ir_context *cx, const layout *l, const ir_type *type)
         dim extent = type->shape.at[l->order[i]];
         bool crowded = dim_is_const(s.total) && s.total->constant > 0 &&
                        s.total->constant % (CACHE_WAY_BYTES / size) == 0;
-        if (crowded && !l->dense && !dim_is(extent, 1))
+        if (crowded && !l->dense && extent->hi > FEWEST_WAYS / 2)
             s.total = dim_addi(s.total, PLAN_ALIGNMENT / size);
         s.of[l->order[i]] = s.total;
         s.total = l->panel && i == rank - 1 ? dim_const(cx, l->panel) : dim_mul(s.total, extent);

@@ -39,7 +39,8 @@ static void end_nest(block_builder *block, nest *n, term root)
 {
     arena *a = &block->whole->cx->arena;
     n->root = root;
-    n->position = block->whole->n_nests++;
+    n->position = block->whole->nests.count;
+    PUSH(a, block->whole->nests, n);
     term_list parts = term_parts(root);
     for (int i = 0; i < parts.count; i++) {
         array *touched = parts.at[i]->array;

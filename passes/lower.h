@@ -23,8 +23,9 @@ typedef struct lowered {
     statement_list body;
     term_pool terms;
     weights weights;
-    map constants; /* from value to array */
-    int n_arrays, n_nests, n_blocks;
+    map constants;      /* from value to array */
+    LIST(nest *) nests; /* by position */
+    int n_arrays, n_blocks;
 } lowered;
 
 lowered *lower(const ir_graph *g);

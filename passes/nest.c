@@ -14,6 +14,15 @@ loop *find_loop(const loop_list *loops, int slot)
     return NULL;
 }
 
+double likely_turns(const loop_list *loops, uint64_t slots)
+{
+    double product = 1;
+    for (int i = 0; i < loops->count; i++)
+        if (slots & SLOT_BIT(loops->at[i].slot))
+            product *= MAX(dim_estimate(loops->at[i].extent), 1);
+    return product;
+}
+
 void nest_narrow(nest *n, loop *l, dim begin, dim count, dim extent)
 {
     l->extent = extent;
@@ -45,14 +54,13 @@ term nest_rescue(const nest *n)
 
 term_list nest_usual_parts(const nest *n)
 {
-    bool rescued = nest_rescue(n);
-    term_list parts = term_parts(n->root);
-    int kept = 0;
+    term_list parts = term_parts(n->root), usual = {0};
+    if (!nest_rescue(n))
+        return parts;
     for (int i = 0; i < parts.count; i++)
-        if (!rescued || !(parts.at[i]->kind == TERM_REDUCE || parts.at[i]->slots & REDUCE_SLOTS))
-            parts.at[kept++] = parts.at[i];
-    parts.count = kept;
-    return parts;
+        if (parts.at[i]->kind != TERM_REDUCE && !(parts.at[i]->slots & REDUCE_SLOTS))
+            PUSH(&n->root->pool->cx->arena, usual, parts.at[i]);
+    return usual;
 }
 
 bool is_contraction(term reduction)
@@ -60,6 +68,14 @@ bool is_contraction(term reduction)
     term body = reduction->operands[0];
     return reduction->op == IR_ADD && body->kind == TERM_APPLY && body->op == IR_MUL &&
            body->operands[0]->kind == TERM_LOAD && body->operands[1]->kind == TERM_LOAD;
+}
+
+bool is_transposable(term t, int slot, int lane_slot)
+{
+    if (t->kind != TERM_LOAD || t->panel || t->slots & REDUCE_SLOTS)
+        return false;
+    dim along = term_stride(t, slot), across = term_stride(t, lane_slot);
+    return along && dim_is(along, 1) && across && !dim_is(across, 0) && !dim_is(across, 1);
 }
 
 static int selector_period(dim selector, const loop *l)

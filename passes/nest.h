@@ -44,6 +44,7 @@ typedef struct nest {
     /* Its schedule. */
     int lane_slot; /* the loop that runs in the lanes of a vector, or NO_SLOT */
     int lanes;
+    int transposing_slot; /* the loop whose turns are loaded together and transposed, or NO_SLOT */
     bool split_sums;  /* each turn in a step of the innermost reduce loop has its own accumulator */
     bool slides;      /* neighbouring points share loads, so each finishes a step before the next */
     bool lanes_first; /* the tile is emitted row by row, and not vector by vector */
@@ -53,6 +54,8 @@ typedef struct nest {
 
 dim loop_index(const loop *l);
 loop *find_loop(const loop_list *loops, int slot);
+/* The likely number of turns of those loops that are in `slots`. */
+double likely_turns(const loop_list *loops, uint64_t slots);
 /* Lets the loop's variable run over [begin, begin + count), where count <= extent. */
 void nest_narrow(nest *n, loop *l, dim begin, dim count, dim extent);
 
@@ -64,6 +67,8 @@ term nest_rescue(const nest *n);
 term_list nest_usual_parts(const nest *n);
 /* Whether a reduction sums products, and nothing else happens in its loop. */
 bool is_contraction(term reduction);
+/* Whether a load is contiguous along one loop, and evenly strided along the lanes' loop. */
+bool is_transposable(term t, int slot, int lane_slot);
 /* How many turns of the loop to unroll so that no TERM_CHOOSE depends on it; 1 if there is no need,
  * or no way. */
 int nest_period(const nest *n, const loop *l);

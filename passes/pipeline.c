@@ -1,4 +1,6 @@
-/* Growing a pipeline backwards from its sink, one array at a time. */
+/* A pipeline grows backwards from its sink, one array at a time. Where to stop is settled by
+ * dynamic programming over the nests in order, since each nest that it takes is lost to the one
+ * before. */
 #include "passes/pipeline.h"
 
 /* No tile is longer than this, so a larger halo or stride cannot be of use. */
@@ -296,48 +298,84 @@ static bool is_fill(const nest *n)
 }
 
 /* The borders of one padding are too small to be kernels of their own. */
-static void gather_borders(pipeline *p, bool *taken)
+static void gather_borders(pipeline *p, const bool *taken)
 {
     const nest *sink = p->stages[0].nest;
     const array *a = sink->target.array;
     for (int i = a->writers.count - 1; i >= 0 && p->n_stages < MAX_STAGES; i--) {
         const nest *n = a->writers.at[i];
         if (n->position == sink->position - p->n_stages && n->block == sink->block && is_fill(n) &&
-            !taken[n->position]) {
-            taken[n->position] = true;
+            !taken[n->position])
             p->stages[p->n_stages++] = (stage){.nest = n};
-        }
     }
 }
 
-void grow_pipeline(pipeline *p, const nest *sink, bool *taken, cost_model *model)
+static void begin_pipeline(pipeline *p, const nest *sink)
 {
     *p = (pipeline){.n_stages = 1, .stages = {{.nest = sink}}};
-    taken[sink->position] = true;
-    if (is_fill(sink))
-        gather_borders(p, taken);
-    if (is_fill(sink) || is_serial(sink))
-        return;
     for (int g = 0; g < sink->loops.count; g++) {
         p->stages[0].spans[g] = (span){.axis = g, .num = 1, .den = 1};
         p->granule[g] = 1;
         if (!dim_is(sink->loops.at[g].extent, 1) && align_stage(p, &p->stages[0], g))
             p->axes |= 1U << g;
     }
-    double cost = cost_alone(model, sink);
-    for (const array *a = next_candidate(p, sink->position); a;
-         a = next_candidate(p, last_write(a))) {
-        pipeline longer = *p;
-        if (!absorb(&longer, a, taken))
-            continue;
-        double apart = cost, together = choose_blocks(model, &longer);
-        for (int i = p->n_stages; i < longer.n_stages; i++)
-            apart += cost_alone(model, longer.stages[i].nest);
-        if (together > apart)
-            continue;
-        *p = longer;
-        cost = together;
-        for (int i = 0; i < p->n_stages; i++)
-            taken[p->stages[i].nest->position] = true;
+}
+
+/* The cost of all nests up to the sink, where those in the pipeline cost `own`. */
+static double cost_through(cost_model *model, const pipeline *p, double own)
+{
+    int first = p->stages[0].nest->position, end = first + 1;
+    for (int i = 0; i < p->n_stages; i++) {
+        first = MIN(first, p->stages[i].nest->position);
+        own -= cost_alone(model, p->stages[i].nest);
     }
+    return model->best_before[first] + model->alone_before[end] - model->alone_before[first] + own;
+}
+
+static double best_pipeline(cost_model *model, const nest *sink, pipeline *best)
+{
+    /* A longer pipeline may win after a few steps that lose. */
+    enum { PATIENCE = 4 };
+    begin_pipeline(best, sink);
+    double least = cost_through(model, best, cost_alone(model, sink));
+    if (is_fill(sink))
+        gather_borders(best, model->taken);
+    if (is_fill(sink) || is_serial(sink))
+        return least;
+    pipeline p = *best;
+    const array *a = next_candidate(&p, sink->position);
+    for (int losses = 0; a && losses < PATIENCE; a = next_candidate(&p, last_write(a))) {
+        pipeline longer = p;
+        if (!absorb(&longer, a, model->taken))
+            continue;
+        p = longer;
+        double cost = cost_through(model, &p, choose_blocks(model, &p));
+        losses = cost < least ? 0 : losses + 1;
+        if (cost < least) {
+            least = cost;
+            *best = p;
+        }
+    }
+    return least;
+}
+
+cost_model weigh_nests(ir_context *cx, const ir_cpu *cpu, int count, nest *const *nests)
+{
+    arena *a = &cx->arena;
+    cost_model model = {cpu, NEW_ARRAY(a, struct nest_cost *, count),
+                        NEW_ARRAY(a, double, count + 1), NEW_ARRAY(a, double, count + 1),
+                        NEW_ARRAY(a, bool, count)};
+    for (int i = 0; i < count; i++) {
+        pipeline p;
+        model.alone_before[i + 1] = model.alone_before[i] + cost_alone(&model, nests[i]);
+        model.best_before[i + 1] = best_pipeline(&model, nests[i], &p);
+    }
+    return model;
+}
+
+void take_pipeline(cost_model *model, const nest *sink, pipeline *p)
+{
+    best_pipeline(model, sink, p);
+    for (int i = 0; i < p->n_stages; i++)
+        model->taken[p->stages[i].nest->position] = true;
 }

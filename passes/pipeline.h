@@ -44,15 +44,19 @@ const tile_array *find_scratch(const pipeline *p, const array *a);
 /* Whether the tasks along the sink's axis g, between them, run each turn of a stage's loop once. */
 bool partitions(const pipeline *p, const stage *s, int g);
 
-/* What the cost model has worked out about nests, for one CPU. */
+/* What has been worked out about the nests of a program, for one CPU. All go by position. */
 typedef struct cost_model {
     const ir_cpu *cpu;
-    struct nest_cost **nests; /* by position */
+    struct nest_cost **nests;
+    double *alone_before; /* the cost of all earlier nests, each as a kernel of its own */
+    double *best_before;  /* and in the best pipelines */
+    bool *taken;          /* it is in a pipeline already */
 } cost_model;
 
-/* The best pipeline that ends in `sink`, which may be the sink alone. `taken`, by position, marks
- * the nests that are in one already. */
-void grow_pipeline(pipeline *p, const nest *sink, bool *taken, cost_model *model);
+cost_model weigh_nests(ir_context *cx, const ir_cpu *cpu, int count, nest *const *nests);
+/* Takes the pipeline that ends in `sink`, which may be the sink alone, and that leaves the least
+ * cost to it and the nests before. Sinks are to come last first. */
+void take_pipeline(cost_model *model, const nest *sink, pipeline *p);
 
 /* Estimates in cycles. The second also sets p->block to the best blocks. */
 double cost_alone(cost_model *model, const nest *n);

@@ -4,14 +4,18 @@
 
 #include <math.h>
 
-/* Cycles per byte that is read or written at each level. */
-#define L2_BYTE (1.0 / 64)
+/* Cycles per byte that is read or written at each level, and per byte of an array that threads
+ * share, some of which is always in another core's cache. */
+#define L2_BYTE (1.0 / 32)
 #define L3_BYTE (1.0 / 16)
+#define SHARED_BYTE (1.0 / 6)
+/* The share of the lesser of arithmetic and memory traffic that does not hide behind the other. */
+#define EXPOSED 0.3
 /* The share of L2 that a task can count on, since sets fill unevenly. */
 #define L2_SHARE 0.7
 
 enum {
-    BARRIER_CYCLES = 1500, /* to hand work to other threads and wait for the slowest */
+    BARRIER_CYCLES = 2500, /* to hand work to other threads and wait for the slowest */
     CALL_CYCLES = 30,      /* to start a kernel */
     STAGE_CYCLES = 15,     /* to start a stage within a task */
     MAX_ARRAYS = 16,       /* per nest; any more are left out of the estimate */
@@ -31,15 +35,6 @@ typedef struct nest_cost {
     traffic arrays[MAX_ARRAYS];
 } nest_cost;
 
-static double turns_of(const loop_list *loops, uint64_t slots)
-{
-    double turns = 1;
-    for (int i = 0; i < loops->count; i++)
-        if (slots & SLOT_BIT(loops->at[i].slot))
-            turns *= fmax(dim_estimate(loops->at[i].extent), 1);
-    return turns;
-}
-
 static void add_traffic(nest_cost *c, const nest *n, term memory)
 {
     traffic *t = c->arrays;
@@ -51,7 +46,7 @@ static void add_traffic(nest_cost *c, const nest *n, term memory)
     uint64_t slots = memory->kind == TERM_STORE ? UINT64_MAX : 0;
     for (int axis = 0; axis < memory->n_dims; axis++)
         slots |= memory->dims[axis]->slots;
-    double touched = turns_of(&n->loops, slots) * turns_of(&n->reduce_loops, memory->slots);
+    double touched = likely_turns(&n->loops, slots) * likely_turns(&n->reduce_loops, memory->slots);
     double whole = dim_estimate(array_bytes(memory->pool->cx, memory->array));
     *t = (traffic){memory->array, t->slots | slots,
                    fmin(t->bytes + touched * ir_dtypes[memory->dtype].size, whole)};
@@ -64,7 +59,7 @@ static const nest_cost *cost_of(cost_model *model, const nest *n)
         return *known;
     nest_cost *c = *known = NEW(&n->root->pool->cx->arena, nest_cost);
     c->cycles = dim_estimate(nest_cycles(n, model->cpu));
-    c->turns = turns_of(&n->loops, UINT64_MAX);
+    c->turns = likely_turns(&n->loops, UINT64_MAX);
     term_list parts = nest_usual_parts(n);
     for (int i = 0; i < parts.count; i++) {
         term t = parts.at[i];
@@ -87,34 +82,54 @@ static double byte_cost(const ir_cpu *cpu, const array *a, double bytes)
 /* A product with few rows or columns cannot fill its register tile. */
 static double tile_overhead(const nest_cost *c, double rows, double columns)
 {
-    return c->rows && c->columns ? 1 + 1.5 / rows + 4 / columns : 1;
+    return c->rows && c->columns ? 1 + 0.4 / rows + 2 / columns : 1;
+}
+
+typedef struct effort {
+    double cycles;
+    double shared; /* bytes of arrays that other kernels touch too */
+} effort;
+
+static double overlapped(double arithmetic, double memory)
+{
+    return fmax(arithmetic, memory) + EXPOSED * fmin(arithmetic, memory);
 }
 
 /* Most objects run on one thread or two, and some on many. `largest` is the largest task's share.
  */
-static double with_idle_threads(double cycles, double tasks, double largest)
+static double on_threads(effort e, double tasks, double largest)
 {
     static const struct {
         double threads, weight;
-    } uses[] = {{1, 0.48}, {2, 0.49}, {8, 0.03}};
+    } uses[] = {{1, 0.55}, {2, 0.43}, {8, 0.02}};
     double total = 0;
     for (int i = 0; i < COUNT_OF(uses); i++) {
-        double threads = fmin(uses[i].threads, fmax(floor(cycles / CYCLES_PER_THREAD), 1));
-        double busiest = fmin(ceil(tasks / threads) * largest, 1);
-        total += uses[i].weight * threads * (cycles * busiest + (threads > 1 ? BARRIER_CYCLES : 0));
+        double threads = fmin(uses[i].threads, fmax(floor(e.cycles / CYCLES_PER_THREAD), 1));
+        double busiest = fmin(ceil(tasks / threads) * largest, 1), time = e.cycles * busiest;
+        if (threads > 1)
+            time += (busiest < 1 ? BARRIER_CYCLES : 0) + e.shared * SHARED_BYTE / threads;
+        total += uses[i].weight * uses[i].threads * time;
     }
     return total + CALL_CYCLES;
+}
+
+static double shared_bytes(const traffic *t)
+{
+    return t->array->place == PLAN_WEIGHTS ? 0 : t->bytes;
 }
 
 double cost_alone(cost_model *model, const nest *n)
 {
     const nest_cost *c = cost_of(model, n);
-    double cycles =
-        c->cycles * tile_overhead(c, turns_of(&n->loops, c->rows), turns_of(&n->loops, c->columns));
-    for (int i = 0; i < c->n_arrays; i++)
-        cycles +=
-            c->arrays[i].bytes * byte_cost(model->cpu, c->arrays[i].array, c->arrays[i].bytes);
-    return with_idle_threads(cycles, c->turns, 1 / c->turns);
+    double memory = 0, shared = 0;
+    for (const traffic *t = c->arrays; t < c->arrays + c->n_arrays; t++) {
+        memory += t->bytes * byte_cost(model->cpu, t->array, t->bytes);
+        shared += shared_bytes(t);
+    }
+    double overhead =
+        tile_overhead(c, likely_turns(&n->loops, c->rows), likely_turns(&n->loops, c->columns));
+    return on_threads((effort){overlapped(c->cycles * overhead, memory), shared}, c->turns,
+                      1 / c->turns);
 }
 
 /* How the tasks divide each of the sink's axes. */
@@ -122,6 +137,7 @@ typedef struct division {
     const pipeline *p;
     int rank;
     double parts[IR_MAX_RANK];
+    double tasks, missed;
 } division;
 
 /* The parts that the given loops of a stage are cut into. */
@@ -145,70 +161,81 @@ static double repetition(const division *d, const span *spans)
     return factor;
 }
 
-static double scratch_bytes(const division *d, const tile_array *tile)
+static double scratch_bytes(const division *d, const tile_array *local)
 {
-    double bytes = ir_dtypes[tile->array->type.dtype].size;
-    for (int axis = 0; axis < tile->array->type.shape.rank; axis++) {
-        double extent = dim_estimate(tile->array->type.shape.at[axis]);
+    double bytes = ir_dtypes[local->array->type.dtype].size;
+    for (int axis = 0; axis < local->array->type.shape.rank; axis++) {
+        double extent = dim_estimate(local->array->type.shape.at[axis]);
         for (int g = 0; g < d->rank; g++)
-            if (d->p->block[g] && tile->spans[g].axis == axis)
-                extent = (double)span_length(&tile->spans[g], d->p->block[g]);
+            if (d->p->block[g] && local->spans[g].axis == axis)
+                extent = (double)span_length(&local->spans[g], d->p->block[g]);
         bytes *= extent;
     }
     return bytes;
 }
 
-static double memory_cycles(cost_model *model, const division *d, double tasks)
+/* The share of a task's data that has left L2 by the time it is needed again. */
+static double missed_share(cost_model *model, const division *d)
 {
     const pipeline *p = d->p;
-    double scratch = 0, others = 0, through_scratch = 0, once = 0, again = 0;
+    double bytes = 0;
     for (int i = 0; i < p->n_scratch; i++)
-        scratch += scratch_bytes(d, &p->scratch[i]);
-    for (int i = 0; i < p->n_stages; i++) {
-        const stage *s = &p->stages[i];
+        bytes += scratch_bytes(d, &p->scratch[i]);
+    for (const stage *s = p->stages; s < p->stages + p->n_stages; s++) {
         const nest_cost *c = cost_of(model, s->nest);
-        for (const traffic *t = c->arrays; t < c->arrays + c->n_arrays; t++) {
-            double share = t->bytes / parts_of(d, s, t->slots);
-            if (find_scratch(p, t->array)) {
-                through_scratch += t->bytes * repetition(d, s->spans);
-                continue;
-            }
-            others += share;
-            once += t->bytes * byte_cost(model->cpu, t->array, t->bytes);
-            again += share * tasks - t->bytes;
-        }
+        for (const traffic *t = c->arrays; t < c->arrays + c->n_arrays; t++)
+            bytes += find_scratch(p, t->array) ? 0 : t->bytes / parts_of(d, s, t->slots);
     }
-    /* What no longer fits is missed in proportion. */
-    double room = model->cpu->l2_bytes * L2_SHARE;
-    double missed = fmin(fmax((scratch + others) / room - 1, 0) * 2, 1);
-    double scratch_missed = scratch <= room / 2 ? missed / 2 : missed;
-    double near = scratch <= model->cpu->l1_bytes * L2_SHARE ? 0 : L2_BYTE;
-    return once + again * missed * L3_BYTE + through_scratch * fmax(near, scratch_missed * L3_BYTE);
+    return fmin(fmax(bytes / (model->cpu->l2_bytes * L2_SHARE) - 1, 0) * 2, 1);
+}
+
+static void add_stage_effort(cost_model *model, const division *d, const stage *s, effort *e)
+{
+    const nest_cost *c = cost_of(model, s->nest);
+    const ir_cpu *cpu = model->cpu;
+    double repeated = repetition(d, s->spans), memory = 0;
+    for (const traffic *t = c->arrays; t < c->arrays + c->n_arrays; t++) {
+        const tile_array *local = find_scratch(d->p, t->array);
+        if (local) {
+            /* One small array is read back before the others can push it out. */
+            double bytes = scratch_bytes(d, local);
+            double missed = d->missed * fmin(bytes / (cpu->l2_bytes * L2_SHARE / 2), 1);
+            double near = bytes <= cpu->l1_bytes / 2.0 ? 0 : L2_BYTE;
+            memory += t->bytes * repeated * fmax(near, missed * L3_BYTE);
+            continue;
+        }
+        double again = t->bytes * (d->tasks / parts_of(d, s, t->slots) - 1);
+        memory += t->bytes * byte_cost(cpu, t->array, t->bytes) +
+                  again * fmax(d->missed * L3_BYTE, L2_BYTE / 2);
+        /* Weights that every thread reads are fetched once for each. */
+        e->shared +=
+            again > 0 ? t->bytes * (t->array->place == PLAN_WEIGHTS ? 0.5 : 2) : shared_bytes(t);
+    }
+    double rows = likely_turns(&s->nest->loops, c->rows) / parts_of(d, s, c->rows);
+    double columns = likely_turns(&s->nest->loops, c->columns) / parts_of(d, s, c->columns);
+    e->cycles += overlapped(c->cycles * repeated * tile_overhead(c, rows, columns), memory) +
+                 d->tasks * STAGE_CYCLES;
 }
 
 static double cost_of_blocks(cost_model *model, const pipeline *p)
 {
     const loop_list *axes = &p->stages[0].nest->loops;
-    division d = {p, axes->count, {0}};
-    double tasks = 1, sure_tasks = 1, largest = 1;
+    division d = {.p = p, .rank = axes->count, .tasks = 1};
+    double sure_tasks = 1, largest = 1;
     for (int g = 0; g < d.rank; g++) {
         double extent = fmax(dim_estimate(axes->at[g].extent), 1);
-        tasks *= d.parts[g] = p->block[g] ? ceil(extent / (double)p->block[g]) : 1;
+        d.tasks *= d.parts[g] = p->block[g] ? ceil(extent / (double)p->block[g]) : 1;
         /* A symbolic batch is often 1, and then keeps no other thread busy. */
         if (p->block[g] && (dim_is_const(axes->at[g].extent) || p->block[g] > 1)) {
             sure_tasks *= d.parts[g];
             largest *= fmin((double)p->block[g] / extent, 1);
         }
     }
-    double cycles = memory_cycles(model, &d, tasks) + tasks * p->n_stages * STAGE_CYCLES;
-    for (int i = 0; i < p->n_stages; i++) {
-        const stage *s = &p->stages[i];
-        const nest_cost *c = cost_of(model, s->nest);
-        double rows = turns_of(&s->nest->loops, c->rows) / parts_of(&d, s, c->rows);
-        double columns = turns_of(&s->nest->loops, c->columns) / parts_of(&d, s, c->columns);
-        cycles += c->cycles * repetition(&d, s->spans) * tile_overhead(c, rows, columns);
-    }
-    return with_idle_threads(cycles, sure_tasks, largest);
+    d.missed = missed_share(model, &d);
+    effort e = {0};
+    for (int i = 0; i < p->n_stages; i++)
+        add_stage_effort(model, &d, &p->stages[i], &e);
+    return on_threads(e, sure_tasks, largest);
 }
 
 typedef struct search {

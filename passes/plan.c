@@ -18,7 +18,6 @@ typedef struct planner {
     ir_context *cx;
     kernel_maker maker;
     cost_model costs;
-    bool *taken;
 } planner;
 
 static plan_step *plan_control(planner *p, const statement *s);
@@ -35,9 +34,9 @@ static plan_block plan_statements(planner *p, const statement_list *statements)
             PUSH(a, block, step);
         } else if (s->sort) {
             PUSH(a, block, make_sort_step(&p->maker, s->sort, s->keys, s->places));
-        } else if (!p->taken[s->nest->position]) {
+        } else if (!p->costs.taken[s->nest->position]) {
             pipeline nests;
-            grow_pipeline(&nests, s->nest, p->taken, &p->costs);
+            take_pipeline(&p->costs, s->nest, &nests);
             PUSH(a, block, make_kernel_step(&p->maker, &nests));
         }
     }
@@ -83,8 +82,7 @@ static bool plan_for_cpu(const lowered *nests, const ir_cpu *cpu, plan *result)
     planner p = {
         .cx = nests->cx,
         .maker = {.plan = result, .buffers = NEW_ARRAY(a, plan_buffer *, nests->n_arrays)},
-        .costs = {cpu, NEW_ARRAY(a, struct nest_cost *, nests->n_nests)},
-        .taken = NEW_ARRAY(a, bool, nests->n_nests),
+        .costs = weigh_nests(nests->cx, cpu, nests->nests.count, nests->nests.at),
     };
     result->body = plan_statements(&p, &nests->body);
     number_kernel_steps(a, result, &result->body);

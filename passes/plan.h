@@ -95,6 +95,6 @@ const program *plan_program(const ir_graph *g, const ir_target *target,
 /* Packs the weights into weight_bytes of zeroed memory, at any alignment. */
 void plan_write_weights(const program *p, void *memory);
 /* The kernels, what was fused into each, their schedules, and the memory plan. */
-void plan_print(FILE *out, const program *p, const plan *plan);
+void plan_print(FILE *out, const program *p, const plan *own);
 
 #endif

@@ -21,15 +21,6 @@ typedef struct scheduling {
     tile tile;
 } scheduling;
 
-static double turns(const loop_list *loops, uint64_t slots)
-{
-    double product = 1;
-    for (int i = 0; i < loops->count; i++)
-        if (slots & SLOT_BIT(loops->at[i].slot))
-            product *= fmax(dim_estimate(loops->at[i].extent), 1);
-    return product;
-}
-
 /* Moves the loops in `slots` inside all the others. */
 static void move_inwards(loop_list *loops, uint64_t slots)
 {
@@ -75,7 +66,8 @@ static void divide_stream(scheduling *s)
     loop_list *loops = &s->n->loops;
     if (!loops->count)
         return;
-    double cycles = fmax(dim_estimate(nest_cycles(s->n, s->cpu)), 1) / turns(loops, UINT64_MAX);
+    double cycles =
+        fmax(dim_estimate(nest_cycles(s->n, s->cpu)), 1) / likely_turns(loops, UINT64_MAX);
     int cut = find_overflow(loops, 0, &cycles, TASK_CYCLES);
     for (int i = 0; i < cut; i++)
         cycles *= s->tile.size[loops->at[i].slot];
@@ -100,9 +92,8 @@ static bool find_product(const nest *n, product *p)
     *p = (product){factors[!vector], factors[vector], 0, 0};
     for (int i = 0; i < n->loops.count; i++)
         p->row_slots |= SLOT_BIT(n->loops.at[i].slot) & ~p->columns->slots;
-    p->depth = turns(&n->reduce_loops, UINT64_MAX) * ir_dtypes[reduction->dtype].size;
-    return !(p->rows->slots & SLOT_BIT(n->lane_slot)) && p->row_slots & ~SLOT_BIT(n->lane_slot) &&
-           p->columns->slots & SLOT_BIT(n->lane_slot);
+    p->depth = likely_turns(&n->reduce_loops, UINT64_MAX) * ir_dtypes[reduction->dtype].size;
+    return !(p->rows->slots & SLOT_BIT(n->lane_slot)) && p->columns->slots & SLOT_BIT(n->lane_slot);
 }
 
 /* The bytes that a row adds to a block: a window reads most of its own from its neighbours'. */
@@ -120,9 +111,9 @@ static void divide_product(scheduling *s, const product *p)
     loop *lane = find_loop(loops, s->n->lane_slot);
     int lane_at = (int)(lane - loops->at);
     double bytes = row_bytes(s->n, p), limit = s->cpu->l2_bytes / 2.0;
-    double all_rows = bytes * turns(loops, p->row_slots);
-    double all_columns = p->depth * turns(loops, SLOT_BIT(lane->slot));
-    double panels = turns(loops, ~p->row_slots) / s->tile.size[lane->slot];
+    double all_rows = bytes * likely_turns(loops, p->row_slots);
+    double all_columns = p->depth * likely_turns(loops, SLOT_BIT(lane->slot));
+    double panels = likely_turns(loops, ~p->row_slots) / s->tile.size[lane->slot];
     if (all_columns <= limit && (all_rows > all_columns || panels < ROW_BLOCKS))
         limit = fmin(limit / 2, all_rows / (all_rows > all_columns ? ROW_BLOCKS : 2));
     int cut = find_overflow(loops, lane_at + 1, &bytes, limit);
@@ -157,6 +148,9 @@ static void prefetch_panels(scheduling *s, const product *p, double bytes)
         step = dim_add(dim_mul(step, l->extent), loop_index(l));
         substitution_add(&start, l->slot, dim_const(cx, 0));
     }
+    /* With one tile to a panel, fetching ahead only doubles the loads of what is in cache. */
+    if (dim_is(tiles, 1) && bytes <= s->cpu->l2_bytes)
+        return;
     int vectors = (width + panel - 1) / panel;
     int lines = (int)ceil(vectors / (dim_is_const(tiles) ? (double)tiles->constant : 2));
     dim pace = dim_ceil_div(dim_const(cx, width), dim_muli(tiles, lines));
@@ -165,11 +159,19 @@ static void prefetch_panels(scheduling *s, const product *p, double bytes)
     for (int i = 0; i < lines; i++) {
         dim offset = dim_add(next, dim_mul(dim_addi(dim_muli(step, lines), i), pace));
         term_node load = {
-            .kind = TERM_LOAD, .dtype = p->columns->dtype, .operand = p->columns->operand};
-        load.n_dims = 1;
-        load.dims = &offset;
+            .kind = TERM_LOAD, .dtype = p->columns->dtype, .n_dims = 1, .dims = &offset};
+        load.operand = p->columns->operand;
         PUSH(&cx->arena, n->prefetches, term_make(n->root->pool, load));
     }
+}
+
+/* The loops that lie wholly inside the tile. */
+static uint64_t unrolled_loops(const scheduling *s)
+{
+    uint64_t slots = 0;
+    for (const loop *l = s->n->loops.at; l < s->n->loops.at + s->n->loops.count; l++)
+        slots |= dim_is(l->count, s->tile.size[l->slot]) ? SLOT_BIT(l->slot) : 0;
+    return slots;
 }
 
 static void schedule_nest(kernel *k, nest *n, const ir_cpu *cpu)
@@ -177,14 +179,20 @@ static void schedule_nest(kernel *k, nest *n, const ir_cpu *cpu)
     nest_normalize(n);
     scheduling s = {k, n, cpu, choose_tile(n, cpu)};
     uint64_t lane = n->lane_slot == NO_SLOT ? 0 : SLOT_BIT(n->lane_slot);
+    move_inwards(&n->loops, unrolled_loops(&s));
     move_inwards(&n->loops, lane);
+    /* One vector of channels at a time, the rows under a window stay in L1. */
+    if (n->slides)
+        move_inwards(&n->loops, ~lane);
     move_inwards(&n->reduce_loops, lane);
     product p;
     if (find_product(n, &p)) {
-        double bytes = p.depth * turns(&n->loops, ~p.row_slots);
+        double bytes = p.depth * likely_turns(&n->loops, ~p.row_slots);
         move_inwards(&n->loops, p.row_slots);
-        if (k->n_stages == 1)
+        if (k->n_stages == 1 && p.row_slots)
             divide_product(&s, &p);
+        else if (k->n_stages == 1)
+            divide_stream(&s);
         find_product(n, &p);
         prefetch_panels(&s, &p, bytes);
     } else if (k->n_stages == 1) {

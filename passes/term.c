@@ -8,6 +8,7 @@
 struct term_mark {
     int walk;
     term result;
+    term_list parts; /* kept once term_parts has listed them */
 };
 
 static term intern(term_pool *pool, const term_node *node)
@@ -151,7 +152,8 @@ static term rewrite_term(term t, rewrite *r)
             r->change(&node, r->user);
         result = term_make(t->pool, node);
     }
-    *t->mark = (struct term_mark){r->walk, result};
+    t->mark->walk = r->walk;
+    t->mark->result = result;
     return result;
 }
 
@@ -211,7 +213,10 @@ static void collect(term t, collection *c)
 
 term_list term_parts(term t)
 {
-    collection c = {.walk = ++t->pool->walks};
-    collect(t, &c);
-    return c.parts;
+    if (!t->mark->parts.count) {
+        collection c = {.walk = ++t->pool->walks};
+        collect(t, &c);
+        t->mark->parts = c.parts;
+    }
+    return t->mark->parts;
 }

@@ -18,6 +18,9 @@ enum {
     MAX_ROWS = 15,
     MAX_MOVING_ROWS = 8, /* where each row needs a general register for its address */
     MAX_VECTORS = 8,
+    MAX_UNROLLED_SUMS = 96, /* in a reduce loop that is unrolled only to save its branch */
+    SPILL_CYCLES = 4,
+    MAX_TRANSPOSED = 16,
     PLAIN_BUDGET = 64, /* instructions that a step of an elementwise loop is unrolled to */
 };
 #define LOOP_CYCLES 0.5
@@ -34,6 +37,7 @@ typedef struct tiling {
     term reduction; /* NULL unless it usually runs */
     tile tile;
     int fixed_points; /* of the loops that are unrolled in any case */
+    int epilogue_registers;
     loop *lane, *window;
 } tiling;
 
@@ -50,14 +54,6 @@ static bool is_reduce_loop(const loop *l)
 static double length(const loop *l)
 {
     return fmax(dim_estimate(l->extent), 1);
-}
-
-static double turns(const loop_list *loops)
-{
-    double product = 1;
-    for (int i = 0; i < loops->count; i++)
-        product *= length(&loops->at[i]);
-    return product;
 }
 
 /* Instructions for one vector of the term, with `lane` in its lanes. */
@@ -102,7 +98,7 @@ static double cost_with_lane(const tiling *s, const loop *lane)
         }
         *(repeated ? &inside : &outside) += cost;
     }
-    inside *= turns(&s->n->reduce_loops);
+    inside *= likely_turns(&s->n->reduce_loops, UINT64_MAX);
     return is_reduce_loop(lane) ? inside * share + outside + ACROSS_LANES
                                 : (inside + outside) * share;
 }
@@ -179,6 +175,15 @@ static double step_cycles(const tiling *s, const loop *row, int rows, int vector
         streams += term_is_memory(t) && depends(t, s->lane) ? count : 0;
     }
     double busy = fmax(fmax(operations / OPERATIONS_PER_CYCLE, loads / LOADS_PER_CYCLE), LATENCY);
+    if (is_reduce_loop(s->lane)) {
+        /* Joining the split sums is spread over the steps of one reduction. */
+        double steps = likely_turns(&s->n->reduce_loops, UINT64_MAX) / (vectors * s->n->lanes);
+        busy += (double)s->fixed_points * rows * (vectors - 1) * ir_ops[s->reduction->op].cost /
+                fmax(steps, 1);
+    }
+    /* Sums that a long epilogue has no room for are spilled, which costs once per reduction. */
+    double spilled = fmax(sums + s->epilogue_registers - s->cpu->registers, 0);
+    busy += spilled * SPILL_CYCLES / likely_turns(&s->n->reduce_loops, UINT64_MAX);
     return busy + LOOP_CYCLES + loads * LOAD_DRAG + streams * STREAM_DRAG;
 }
 
@@ -232,6 +237,16 @@ static int most_vectors(const tiling *s, int limit)
     return s->lane ? (int)MIN(limit, (s->lane->extent->hi - 1) / s->n->lanes + 1) : 1;
 }
 
+/* A single row reads each panel of weights once, and the prefetcher follows one at a time best. */
+static bool is_streaming(const tiling *s)
+{
+    bool panels = false;
+    for (int i = 0; i < s->parts.count; i++)
+        panels |= s->parts.at[i]->panel && s->parts.at[i]->slots & REDUCE_SLOTS;
+    return panels && s->n->lanes * nest_element_size(s->n) == PLAN_ALIGNMENT && !s->window &&
+           likely_turns(&s->n->reduce_loops, UINT64_MAX) >= 4 * CHAINS;
+}
+
 static void unroll_reduction(tiling *s, bool sliding, int sums)
 {
     loop *inner = &s->n->reduce_loops.at[s->n->reduce_loops.count - 1];
@@ -239,7 +254,7 @@ static void unroll_reduction(tiling *s, bool sliding, int sums)
     s->n->split_sums = is_reduce_loop(s->lane);
     if (is_reduce_loop(s->lane))
         return;
-    if (s->window && (sliding || sums * s->window->extent->constant <= MAX_POINTS / 2)) {
+    if (s->window && (sliding || sums * s->window->extent->constant <= MAX_UNROLLED_SUMS)) {
         s->tile.size[inner->slot] = (int)s->window->extent->constant;
     } else if (sums * 2 <= CHAINS && length(inner) >= 2 * CHAINS) {
         s->tile.size[inner->slot] = CHAINS / sums;
@@ -252,13 +267,18 @@ static void tile_reduction(tiling *s)
     loop *inner = &s->n->reduce_loops.at[s->n->reduce_loops.count - 1];
     if (dim_is_const(inner->extent) && inner->extent->constant <= MAX_WINDOW)
         s->window = inner;
+    for (int i = 0; i < s->parts.count; i++)
+        if (s->parts.at[i]->kind == TERM_APPLY && !(s->parts.at[i]->slots & REDUCE_SLOTS))
+            s->epilogue_registers += ir_ops[s->parts.at[i]->op].cost;
+    s->epilogue_registers = MIN(s->epilogue_registers, s->cpu->registers / 2);
     const loop *best = NULL;
     int best_rows = 1, best_vectors = 1;
     double least = INFINITY;
     for (int i = s->n->loops.count; i >= 0; i--) {
         const loop *row = i < s->n->loops.count ? &s->n->loops.at[i] : NULL;
         for (int rows = most_rows(s, row); rows > (row ? 1 : 0); rows--)
-            for (int vectors = most_vectors(s, MAX_VECTORS); vectors > 0; vectors--) {
+            for (int vectors = most_vectors(s, !row && is_streaming(s) ? 1 : MAX_VECTORS);
+                 vectors > 0; vectors--) {
                 double cycles = fits_registers(s, row, rows, vectors)
                                     ? tile_cycles(s, row, rows, vectors)
                                     : INFINITY;
@@ -281,8 +301,33 @@ static void tile_reduction(tiling *s)
     unroll_reduction(s, sliding, s->fixed_points * best_rows * best_vectors);
 }
 
+/* A loop along which a load that would be a gather is contiguous. Unrolled, it lets the tile load
+ * whole rows and transpose them in registers. */
+static const loop *find_transposing_loop(const tiling *s)
+{
+    for (int i = 0; i < s->parts.count && s->lane && s->fixed_points == 1; i++) {
+        term t = s->parts.at[i];
+        if (t->kind != TERM_LOAD ||
+            instructions(t, s->lane, s->n->lanes) <= 2 * MAX_SHUFFLED_STRIDE)
+            continue;
+        for (const loop *l = s->n->loops.at; l < s->n->loops.at + s->n->loops.count; l++)
+            if (!l->serial && l->extent->hi >= 4 && is_transposable(t, l->slot, s->lane->slot))
+                return l;
+    }
+    return NULL;
+}
+
 static void tile_plain(tiling *s)
 {
+    const loop *across = find_transposing_loop(s);
+    if (across) {
+        s->n->transposing_slot = across->slot;
+        s->tile.size[across->slot] = MIN(s->n->lanes, MAX_TRANSPOSED);
+        while (s->tile.size[across->slot] > across->extent->hi)
+            s->tile.size[across->slot] /= 2;
+        s->tile.size[s->lane->slot] = s->n->lanes;
+        return;
+    }
     double cost = 0;
     for (int i = 0; i < s->parts.count; i++)
         cost += instructions(s->parts.at[i], s->lane, s->n->lanes);
@@ -299,6 +344,7 @@ tile choose_tile(nest *n, const ir_cpu *cpu)
     s.reduction = nest_rescue(n) ? NULL : nest_reduction(n);
     for (int slot = 0; slot < DIM_SLOTS; slot++)
         s.tile.size[slot] = 1;
+    n->transposing_slot = NO_SLOT;
     fix_unrolled_loops(&s);
     choose_lane(&s);
     if (s.lane) {

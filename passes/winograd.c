@@ -5,7 +5,7 @@
  *
  * The transforms are elementwise arithmetic on strided slices, and the products are one batched
  * matrix product, so fusion and pipelines need know nothing of them. The matrices come from
- * interpolation at 0, 1, -1, (2, -2) and infinity. */
+ * interpolation at infinity and the first n - 1 of 0, 1, -1, 2 and -2. */
 #include "passes/winograd.h"
 
 #include "ir/builder.h"
@@ -44,6 +44,24 @@ static void output_of_2(ir_builder *b, const ir_value *m, ir_value *y)
     y[1] = ir_add(b, m[3], ir_sub(b, m[1], m[2]));
 }
 
+static void input_of_3(ir_builder *b, const ir_value *d, ir_value *v)
+{
+    ir_value rise = ir_sub(b, d[3], d[2]);
+    v[3] = ir_sub(b, d[3], d[1]);
+    v[0] = plus(b, v[3], 2, ir_sub(b, d[0], d[2]));
+    v[1] = plus(b, rise, -2, d[1]);
+    v[2] = plus(b, rise, 2, ir_sub(b, d[1], d[2]));
+    v[4] = plus(b, ir_sub(b, d[4], d[2]), -2, v[3]);
+}
+
+static void output_of_3(ir_builder *b, const ir_value *m, ir_value *y)
+{
+    ir_value even = ir_add(b, m[1], m[2]);
+    y[0] = ir_add(b, m[0], ir_add(b, even, m[3]));
+    y[1] = plus(b, ir_sub(b, m[1], m[2]), 2, m[3]);
+    y[2] = ir_add(b, m[4], plus(b, even, 4, m[3]));
+}
+
 /* A pair of points p and -p shares an even and an odd half. */
 static void input_of_4(ir_builder *b, const ir_value *d, ir_value *v)
 {
@@ -69,6 +87,10 @@ static void output_of_4(ir_builder *b, const ir_value *m, ir_value *y)
 
 static const variant variants[] = {
     {2, {{1, 0, 0}, {.5, .5, .5}, {.5, -.5, .5}, {0, 0, 1}}, input_of_2, output_of_2},
+    {3,
+     {{.5, 0, 0}, {-.5, -.5, -.5}, {-1. / 6, 1. / 6, -1. / 6}, {1. / 6, 1. / 3, 2. / 3}, {0, 0, 1}},
+     input_of_3,
+     output_of_3},
     {4,
      {{1. / 4, 0, 0},
       {-1. / 6, -1. / 6, -1. / 6},
@@ -93,7 +115,7 @@ static int64_t tiles_along(int64_t extent, const variant *v)
 /* Weights come from memory while the products run, so the slower of the two sets the pace. */
 static double cycles(const problem *p, const variant *v, const ir_cpu *cpu)
 {
-    enum { FMAS_PER_CYCLE = 2, MEMORY_BYTES_PER_CYCLE = 10, CYCLES_PER_TRANSFORMED_VECTOR = 6 };
+    enum { FMAS_PER_CYCLE = 2, MEMORY_BYTES_PER_CYCLE = 6, CYCLES_PER_TRANSFORMED_VECTOR = 6 };
     double lanes = cpu->vector_bytes / (double)sizeof(float),
            pairs = (double)(p->channels * p->filters);
     double products = v ? (v->outputs + 2) * (v->outputs + 2) : TAPS * TAPS;
