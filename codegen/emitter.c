@@ -160,9 +160,6 @@ static ll_value load_strided(emitter *e, term t, access a)
         picks[MAX_LANES];
     while (wide < span)
         wide *= 2;
-    if (wide > MAX_LANES)
-        return ll_load(l, address_of(e, t, term_offset(t)), t->dtype, e->lanes,
-                       mask_of(e, t->slots));
     ll_value on = t->slots & SLOT_BIT(SLOT_SOME_LANES) ? e->lanes_on : ll_int(l, e->lanes);
     ll_value off = ll_binary(
         l, IR_MUL, IR_I64, ll_binary(l, IR_SUB, IR_I64, ll_int(l, e->lanes), on), ll_int(l, step));
@@ -329,6 +326,35 @@ void emit_transposed(emitter *e, const term *loads, int count)
     }
     for (int i = 0; i < count; i++)
         emitter_remember(e, loads[i], rows[i]);
+}
+
+void emit_interleaved(emitter *e, const term *stores, int count)
+{
+    int picks[2 * MAX_LANES];
+    for (int i = 0; i < 2 * e->lanes; i++)
+        picks[i] = i;
+    ll_value x[MAX_SHUFFLED_STRIDE];
+    for (int i = 0; i < MAX_SHUFFLED_STRIDE; i++)
+        x[i] = ll_splat(e->l, emit_term(e, stores[MIN(i, count - 1)]->operands[0]), e->lanes);
+    ll_value first = ll_shuffle(e->l, x[0], x[1], 2 * e->lanes, picks);
+    ll_value second = ll_shuffle(e->l, x[2], x[3], 2 * e->lanes, picks);
+    dim offset = term_offset(stores[0]);
+    offset = dim_sub(offset, dim_part(offset, LANE_SLOTS));
+    for (int i = 0; i < count; i++) {
+        for (int lane = 0, at = i * e->lanes; lane < e->lanes; lane++, at++)
+            picks[lane] = at % count * e->lanes + at / count;
+        ll_value address = address_of(e, stores[0], dim_addi(offset, (int64_t)i * e->lanes)),
+                 mask = NULL;
+        if (stores[0]->slots & SLOT_BIT(SLOT_SOME_LANES)) {
+            ll_value all = ll_binary(e->l, IR_MUL, IR_I64, e->lanes_on, ll_int(e->l, count));
+            mask = lanes_below(
+                e, e->lanes,
+                ll_binary(e->l, IR_SUB, IR_I64, all, ll_int(e->l, (int64_t)i * e->lanes)));
+        }
+        ll_store(e->l, address, stores[0]->dtype, ll_shuffle(e->l, first, second, e->lanes, picks),
+                 mask);
+        emitter_remember(e, stores[i], x[i]);
+    }
 }
 
 void emit_prefetch(emitter *e, term load)

@@ -103,6 +103,23 @@ static void emit_transposes(const stage_emitter *s)
     }
 }
 
+static void emit_interleaves(const stage_emitter *s, term_list stores)
+{
+    int count = (int)find_loop(&s->n->loops, s->n->interleaved_slot)->count->constant;
+    for (int i = 0; i < stores.count; i++) {
+        substitution at = point_at(s, i);
+        if (!dim_is(at.with[s->n->interleaved_slot], 0) ||
+            !(term_offset(stores.at[i])->slots & LANE_SLOTS))
+            continue;
+        term group[MAX_SHUFFLED_STRIDE];
+        for (int turn = 0; turn < count; turn++) {
+            substitution_add(&at, s->n->interleaved_slot, dim_const(s->e->l->cx, turn));
+            group[turn] = term_substitute(s->n->root, &at);
+        }
+        emit_interleaved(s->e, group, count);
+    }
+}
+
 static void emit_tile(const stage_emitter *s)
 {
     if (s->n->transposing_slot != NO_SLOT)
@@ -112,6 +129,8 @@ static void emit_tile(const stage_emitter *s)
     else if (s->reduction)
         emit_reduction(s->e, s->n, instances(s, s->reduction), prefetches(s));
     term_list stores = instances(s, s->n->root);
+    if (s->n->interleaved_slot != NO_SLOT)
+        emit_interleaves(s, stores);
     for (int i = 0; i < stores.count; i++)
         emit_term(s->e, stores.at[i]);
 }

@@ -134,7 +134,7 @@ bool ll_is_always(ll_value condition, bool value)
 
 ll_value ll_lane_numbers(ll *l, ir_dtype dtype, int lanes)
 {
-    ll_value numbers[LL_MAX_LANES] = {0};
+    ll_value *numbers = NEW_ARRAY(&l->cx->arena, ll_value, lanes);
     for (int i = 0; i < lanes; i++)
         numbers[i] = ll_constant(l, dtype, ir_bits_from_int(dtype, i));
     return lanes == 1 ? numbers[0] : LLVMConstVector(numbers, (unsigned)lanes);
@@ -151,7 +151,7 @@ static ll_value as_vector(ll *l, ll_value x)
 
 ll_value ll_splat(ll *l, ll_value x, int lanes)
 {
-    static const int first_lane[LL_MAX_LANES];
+    const int *first_lane = NEW_ARRAY(&l->cx->arena, int, lanes);
     return lanes == 1 || ll_lanes(x) > 1 ? x : ll_shuffle(l, x, NULL, lanes, first_lane);
 }
 

@@ -4,8 +4,6 @@
 
 #include "codegen/ll.h"
 
-enum { LL_MAX_LANES = 64 };
-
 /* The declaration of an intrinsic, for the types on which it is overloaded. */
 ll_value ll_intrinsic(ll *l, const char *name, int n_types, LLVMTypeRef *types);
 LLVMAttributeRef ll_attribute(ll *l, const char *name, uint64_t value);

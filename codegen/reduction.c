@@ -9,6 +9,7 @@ typedef struct reduction {
     emitter *e;
     const nest *n;
     term_list sums, prefetches;
+    loop_list loops;
     int splits; /* accumulators for each sum */
     carried accumulators;
     substitution turn;
@@ -60,12 +61,12 @@ static void emit_turns(reduction *r, const stretch *s)
 static void emit_level(const stretch *s, void *user)
 {
     reduction *r = user;
-    if (r->depth == r->n->reduce_loops.count - 1) {
+    if (r->depth == r->loops.count - 1) {
         emit_turns(r, s);
         return;
     }
     substitution_add(&r->turn, s->loop->slot, s->first);
-    emit_loop(r->e, &r->n->reduce_loops.at[++r->depth], r->accumulators, emit_level, r);
+    emit_loop(r->e, &r->loops.at[++r->depth], r->accumulators, emit_level, r);
     r->depth--;
 }
 
@@ -94,7 +95,7 @@ static ll_value join_splits(ll *l, term sum, ll_value *parts, int count)
 static void emit_loops(reduction *r)
 {
     emitter *e = r->e;
-    const loop_list *loops = &r->n->reduce_loops;
+    const loop_list *loops = &r->loops;
     dim least = dim_const(e->l->cx, 1);
     for (int i = 0; i < loops->count; i++)
         least = dim_min(least, loops->at[i].count);
@@ -114,10 +115,15 @@ static void emit_loops(reduction *r)
 
 void emit_reduction(emitter *e, const nest *n, term_list sums, term_list prefetches)
 {
-    const loop *inner = &n->reduce_loops.at[n->reduce_loops.count - 1];
-    bool across_lanes = inner->slot == n->lane_slot;
-    reduction r = {.e = e, .n = n, .sums = sums, .prefetches = prefetches};
-    r.splits = n->split_sums
+    reduction r = {
+        .e = e, .n = n, .sums = sums, .prefetches = prefetches, .loops = n->reduce_loops};
+    loop *inner = &r.loops.at[r.loops.count - 1];
+    bool across_lanes = inner->slot == n->lane_slot, few = sums.count <= n->few_sums;
+    if (few) {
+        *inner = n->split_loop;
+        r.prefetches.count = 0;
+    }
+    r.splits = n->split_sums || few
                    ? stretch_units(&(stretch){.size = inner->steps[0]}, loop_lanes(n, inner))
                    : 1;
     r.accumulators.count = sums.count * r.splits;

@@ -6,6 +6,7 @@
 #include "ir/map.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* A place in the user's model. Any part may be missing. */
 typedef struct ir_origin {
@@ -27,6 +28,7 @@ typedef struct ir_context {
     map dims, symbol_names;
     int n_dims;
     LIST(const struct dim_node *) symbols; /* in order of creation */
+    LIST(int64_t) typical;                 /* a likely value of each symbol, for cost models */
     LIST(ir_error) errors;
 } ir_context;
 

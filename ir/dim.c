@@ -4,8 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* What cost models take a symbol for: large enough to fill a register tile, and small enough that
- * a product of two still is a plausible batch. */
+/* What cost models take a symbol for, unless they learn better. */
 enum { TYPICAL_SYMBOL = 32 };
 /* Longer polynomials come only from models that square sums over and over. */
 enum { MAX_MONOMIALS = 128 };
@@ -61,8 +60,7 @@ dim dim_intern(const struct dim_node *node)
 
 dim dim_const(ir_context *cx, int64_t value)
 {
-    return dim_intern(&(struct dim_node){
-        .cx = cx, .constant = value, .lo = value, .hi = value, .estimate = (double)value});
+    return dim_intern(&(struct dim_node){.cx = cx, .constant = value, .lo = value, .hi = value});
 }
 
 dim dim_symbol(ir_context *cx, const char *name, int64_t lo, int64_t hi)
@@ -74,11 +72,11 @@ dim dim_symbol(ir_context *cx, const char *name, int64_t lo, int64_t hi)
             .kind = DIM_SYMBOL,
             .lo = lo,
             .hi = hi,
-            .estimate = (double)MIN(MAX(TYPICAL_SYMBOL, lo), hi),
             .slot = cx->symbols.count,
             .name = arena_strdup(&cx->arena, name),
         });
         PUSH(&cx->arena, cx->symbols, symbol);
+        PUSH(&cx->arena, cx->typical, MIN(MAX(TYPICAL_SYMBOL, lo), hi));
         *slot = (void *)symbol;
     }
     return *slot;
@@ -118,7 +116,7 @@ bool dim_is(dim d, int64_t value)
 
 double dim_estimate(dim d)
 {
-    return d->estimate;
+    return (double)dim_evaluate(d, d->cx->typical.at);
 }
 
 int dim_monomial_count(dim d)
@@ -210,7 +208,6 @@ static void sum_add_times(sum *s, dim d, const dim_monomial *factor)
 static void include_monomial(struct dim_node *node, const dim_monomial *m)
 {
     int64_t lo = m->scale, hi = m->scale;
-    double estimate = (double)m->scale;
     for (int i = 0; i < m->degree; i++) {
         dim atom = m->atoms[i];
         /* An open end stays open when its sign flips. */
@@ -219,12 +216,10 @@ static void include_monomial(struct dim_node *node, const dim_monomial *m)
         lo = MIN(MIN(corners[0], corners[1]), MIN(corners[2], corners[3]));
         hi = MAX(MAX(corners[0], corners[1]), MAX(corners[2], corners[3]));
         lo = lo == -INT64_MAX ? INT64_MIN : lo;
-        estimate *= atom->estimate;
         node->slots |= atom->slots;
     }
     node->lo = lo == INT64_MIN || node->lo == INT64_MIN ? INT64_MIN : saturating_add(node->lo, lo);
     node->hi = hi == INT64_MAX || node->hi == INT64_MAX ? INT64_MAX : saturating_add(node->hi, hi);
-    node->estimate += estimate;
 }
 
 static dim sum_end(const sum *s)
@@ -239,7 +234,6 @@ static dim sum_end(const sum *s)
         return first->atoms[0];
     struct dim_node node = {.cx = s->cx, .n_monomials = s->count, .monomials = first};
     node.constant = node.lo = node.hi = s->constant;
-    node.estimate = (double)s->constant;
     for (int i = 0; i < s->count; i++)
         include_monomial(&node, &first[i]);
     return dim_intern(&node);

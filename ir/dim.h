@@ -37,10 +37,9 @@ typedef struct dim_monomial {
 struct dim_node {
     ir_context *cx;
     dim_kind kind;
-    int id;          /* order of creation */
-    int64_t lo, hi;  /* inclusive; INT64_MIN and INT64_MAX stand for no bound */
-    uint64_t slots;  /* the loop variables that it depends on, one bit each */
-    double estimate; /* see dim_estimate */
+    int id;         /* order of creation */
+    int64_t lo, hi; /* inclusive; INT64_MIN and INT64_MAX stand for no bound */
+    uint64_t slots; /* the loop variables that it depends on, one bit each */
     int64_t constant;
     int n_monomials;
     const dim_monomial *monomials;
@@ -82,7 +81,7 @@ bool dim_proves_lt(dim a, dim b);
 
 /* `symbols` has a value for each of cx->symbols. Saturates instead of overflowing. */
 int64_t dim_evaluate(dim d, const int64_t *symbols);
-/* A likely value, for cost models: each symbol takes a middling size within its range. */
+/* A likely value, for cost models: that at the context's typical sizes. */
 double dim_estimate(dim d);
 
 /* Replaces each DIM_INDEX and DIM_DATA atom that depends on `slots` by replace(atom). */

@@ -4,7 +4,7 @@
 
 #include "ir/dim.h"
 
-/* The interned node that equals `node`, whose bounds, slots and estimate are filled in. */
+/* The interned node that equals `node`, whose bounds and slots are filled in. */
 dim dim_intern(const struct dim_node *node);
 
 /* Any dim as a polynomial: an atom is one monomial. */

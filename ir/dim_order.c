@@ -1,7 +1,6 @@
 /* What depends on the order of dims: proofs of inequalities, minimum, maximum and division. */
 #include "ir/dim_internal.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 /* Eliminations that one proof may try. Index arithmetic needs one for each loop variable. */
@@ -105,7 +104,6 @@ static dim extreme(dim_kind kind, dim a, dim b)
         .lo = least ? MIN(a->lo, b->lo) : MAX(a->lo, b->lo),
         .hi = least ? MIN(a->hi, b->hi) : MAX(a->hi, b->hi),
         .slots = a->slots | b->slots,
-        .estimate = least ? fmin(a->estimate, b->estimate) : fmax(a->estimate, b->estimate),
     });
 }
 
@@ -133,7 +131,6 @@ static dim quotient_atom(dim a, dim b)
         .lo = lo,
         .hi = hi,
         .slots = a->slots | b->slots,
-        .estimate = floor(a->estimate / fmax(b->estimate, 1)),
     });
 }
 

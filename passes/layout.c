@@ -8,6 +8,7 @@
 enum {
     /* Fewer columns than this leave most of a vector idle, and another axis is vectorized. */
     MIN_COLUMNS = 5,
+    MIN_ROW_LENGTH = 32,
     /* Copying an operand at run time repays itself when this many rows reuse it... */
     MIN_ROWS_TO_TRANSPOSE = 4,
     /* ...and copying it into panels when this many do, and it is too large to stay in L1. */
@@ -50,6 +51,15 @@ static int operands_axis(const ir_node *node, const int *inner)
     return found;
 }
 
+/* A depthwise convolution can vectorize along long rows, if that is how its input lies already. */
+static bool runs_along_rows(const ir_node *conv, int inner)
+{
+    int last = conv->results->type.shape.rank - 1;
+    return inner == last && dim_is(conv->operands[1]->type.shape.at[1], 1) &&
+           conv->attrs.groups > 1 && conv->attrs.window.stride[last] == 1 &&
+           extent_of(conv->results, last) >= MIN_ROW_LENGTH;
+}
+
 static int inner_axis(ir_context *cx, const ir_node *node, ir_value x, const int *inner)
 {
     const ir_shape *shape = &x->type.shape;
@@ -65,7 +75,10 @@ static int inner_axis(ir_context *cx, const ir_node *node, ir_value x, const int
     case IR_DOT:
     case IR_IF:
     case IR_WHILE: return last_long_axis(shape);
-    case IR_CONV: return extent_of(x, 1) >= MIN_COLUMNS ? 1 : last_long_axis(shape);
+    case IR_CONV:
+        if (runs_along_rows(node, followed))
+            return followed;
+        return extent_of(x, 1) >= MIN_COLUMNS ? 1 : last_long_axis(shape);
     case IR_COPY: return node->attrs.perm[shape->rank - 1];
     case IR_SCATTER: return followed;
     case IR_RESHAPE:
@@ -219,7 +232,8 @@ static ir_value lay_out_conv(ir_builder *b, const ir_node *node, ir_value x, ir_
 {
     /* A dense convolution reads x one scalar at a time, in any layout. */
     int64_t groups = node->attrs.groups;
-    bool reads_vectors = groups > 1 || extent_of(w, 0) < MIN_COLUMNS;
+    bool reads_vectors =
+        groups > 1 ? runs_along(axes, node->results, 1) : extent_of(w, 0) < MIN_COLUMNS;
     if (reads_vectors && extent_of(x, 1) >= MIN_COLUMNS && !runs_along(axes, node->operands[0], 1))
         x = copy_channels_last(b, x);
     return ir_conv(b, x, copy_filters(b, w, groups), &node->attrs.window, groups);

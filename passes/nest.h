@@ -45,7 +45,13 @@ typedef struct nest {
     int lane_slot; /* the loop that runs in the lanes of a vector, or NO_SLOT */
     int lanes;
     int transposing_slot; /* the loop whose turns are loaded together and transposed, or NO_SLOT */
-    bool split_sums;  /* each turn in a step of the innermost reduce loop has its own accumulator */
+    /* A short loop, unrolled, whose turns fill the gaps between the lanes of the root's store. */
+    int interleaved_slot;
+    bool split_sums; /* each turn in a step of the innermost reduce loop has its own accumulator */
+    /* The innermost reduce loop again, with split sums, for the tiles at the edges that have at
+     * most `few_sums` and would otherwise wait on them. */
+    loop split_loop;
+    int few_sums;
     bool slides;      /* neighbouring points share loads, so each finishes a step before the next */
     bool lanes_first; /* the tile is emitted row by row, and not vector by vector */
     term_list

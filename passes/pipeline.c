@@ -332,6 +332,16 @@ static double cost_through(cost_model *model, const pipeline *p, double own)
     return model->best_before[first] + model->alone_before[end] - model->alone_before[first] + own;
 }
 
+/* A product's columns are copied once for all its rows. To take that copy in, a pipeline would have
+ * to stop dividing the rows, and so could take nothing else. */
+static bool gives_up_rows_for_copy(const pipeline *shorter, const pipeline *longer)
+{
+    const array *result = shorter->stages[0].nest->target.array;
+    unsigned lost = shorter->axes & ~longer->axes;
+    return longer->stages[shorter->n_stages].nest->root->operands[0]->kind == TERM_LOAD && lost &&
+           lost != 1U << result->layout.order[result->type.shape.rank - 1];
+}
+
 static double best_pipeline(cost_model *model, const nest *sink, pipeline *best)
 {
     /* A longer pipeline may win after a few steps that lose. */
@@ -346,7 +356,7 @@ static double best_pipeline(cost_model *model, const nest *sink, pipeline *best)
     const array *a = next_candidate(&p, sink->position);
     for (int losses = 0; a && losses < PATIENCE; a = next_candidate(&p, last_write(a))) {
         pipeline longer = p;
-        if (!absorb(&longer, a, model->taken))
+        if (!absorb(&longer, a, model->taken) || gives_up_rows_for_copy(&p, &longer))
             continue;
         p = longer;
         double cost = cost_through(model, &p, choose_blocks(model, &p));

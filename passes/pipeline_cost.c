@@ -18,6 +18,7 @@ enum {
     BARRIER_CYCLES = 2500, /* to hand work to other threads and wait for the slowest */
     CALL_CYCLES = 30,      /* to start a kernel */
     STAGE_CYCLES = 15,     /* to start a stage within a task */
+    MAX_SCRATCH = 1,       /* times the size of L2; every thread has its own */
     MAX_ARRAYS = 16,       /* per nest; any more are left out of the estimate */
 };
 
@@ -175,12 +176,9 @@ static double scratch_bytes(const division *d, const tile_array *local)
 }
 
 /* The share of a task's data that has left L2 by the time it is needed again. */
-static double missed_share(cost_model *model, const division *d)
+static double missed_share(cost_model *model, const division *d, double bytes)
 {
     const pipeline *p = d->p;
-    double bytes = 0;
-    for (int i = 0; i < p->n_scratch; i++)
-        bytes += scratch_bytes(d, &p->scratch[i]);
     for (const stage *s = p->stages; s < p->stages + p->n_stages; s++) {
         const nest_cost *c = cost_of(model, s->nest);
         for (const traffic *t = c->arrays; t < c->arrays + c->n_arrays; t++)
@@ -231,7 +229,12 @@ static double cost_of_blocks(cost_model *model, const pipeline *p)
             largest *= fmin((double)p->block[g] / extent, 1);
         }
     }
-    d.missed = missed_share(model, &d);
+    double scratch = 0;
+    for (int i = 0; i < p->n_scratch; i++)
+        scratch += scratch_bytes(&d, &p->scratch[i]);
+    if (scratch > (double)model->cpu->l2_bytes * MAX_SCRATCH)
+        return INFINITY;
+    d.missed = missed_share(model, &d, scratch);
     effort e = {0};
     for (int i = 0; i < p->n_stages; i++)
         add_stage_effort(model, &d, &p->stages[i], &e);

@@ -8,6 +8,7 @@
 #include "passes/memory.h"
 #include "passes/relax.h"
 #include "passes/sort.h"
+#include "passes/typical.h"
 #include "passes/winograd.h"
 
 #include <string.h>
@@ -104,6 +105,7 @@ const program *plan_program(const ir_graph *g, const ir_target *target, const pl
 
     /* The builder has simplified the graph, and it verifies the result of each pass. */
     g = after("simplify", g, options);
+    guess_typical_sizes(g);
     g = after("relax", relax(g), options);
     g = after("winograd", g ? use_winograd(g, &target->cpus[0]) : NULL, options);
     g = after("layout", g ? lay_out_operands(g) : NULL, options);

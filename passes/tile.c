@@ -20,6 +20,8 @@ enum {
     MAX_VECTORS = 8,
     MAX_UNROLLED_SUMS = 96, /* in a reduce loop that is unrolled only to save its branch */
     SPILL_CYCLES = 4,
+    FEW_SPLITS = 2,
+    INTERLEAVED_STORE = 3, /* instructions */
     MAX_TRANSPOSED = 16,
     PLAIN_BUDGET = 64, /* instructions that a step of an elementwise loop is unrolled to */
 };
@@ -29,6 +31,8 @@ enum {
 #define STREAM_DRAG 0.2
 /* Of tiles that are as fast, the smaller is less code. */
 #define SIZE_DRAG 0.001
+/* Rows that may not be there are a last resort. */
+#define DOUBT 1.5
 
 typedef struct tiling {
     nest *n;
@@ -56,6 +60,12 @@ static double length(const loop *l)
     return fmax(dim_estimate(l->extent), 1);
 }
 
+/* A symbolic loop that is likely short may still be long, and its ladder of steps serves both. */
+static int64_t height_of(const loop *row)
+{
+    return (int64_t)fmax(length(row), fmin((double)row->extent->hi, MAX_MOVING_ROWS));
+}
+
 /* Instructions for one vector of the term, with `lane` in its lanes. */
 static double instructions(term t, const loop *lane, int lanes)
 {
@@ -71,6 +81,20 @@ static double instructions(term t, const loop *lane, int lanes)
     bool shuffled = t->kind == TERM_LOAD && stride && dim_is_const(stride) &&
                     llabs(stride->constant) <= MAX_SHUFFLED_STRIDE;
     return shuffled ? 2 * (double)llabs(stride->constant) : 1.5 * lanes;
+}
+
+/* The short loop that the result's last axis is, if `lane` is the axis before it. */
+static const loop *find_interleaved_loop(const tiling *s, const loop *lane)
+{
+    term root = s->n->root;
+    const loop *inner = s->n->loops.count ? &s->n->loops.at[s->n->loops.count - 1] : NULL;
+    if (!lane || !inner || inner == lane || inner->serial || root->panel ||
+        !dim_is_const(inner->count) || inner->count != inner->extent ||
+        inner->count->constant > MAX_SHUFFLED_STRIDE)
+        return NULL;
+    dim along = term_stride(root, inner->slot);
+    return along && dim_is(along, 1) && term_stride(root, lane->slot) == inner->count ? inner
+                                                                                      : NULL;
 }
 
 /* The lanes that a loop can fill. */
@@ -92,6 +116,8 @@ static double cost_with_lane(const tiling *s, const loop *lane)
         term t = s->parts.at[i];
         bool repeated = t->slots & REDUCE_SLOTS;
         double cost = instructions(t, repeated || !is_reduce_loop(lane) ? lane : NULL, lanes);
+        if (t == s->n->root && find_interleaved_loop(s, lane))
+            cost = INTERLEAVED_STORE;
         for (int j = 0; j < s->n->loops.count; j++) {
             const loop *l = &s->n->loops.at[j];
             cost /= l != lane && !depends(t, l) ? s->tile.size[l->slot] : 1;
@@ -190,7 +216,7 @@ static double step_cycles(const tiling *s, const loop *row, int rows, int vector
 /* Over all the tiles of the two loops, per point. */
 static double tile_cycles(const tiling *s, const loop *row, int rows, int vectors)
 {
-    int64_t height = row ? (int64_t)length(row) : 1;
+    int64_t height = row ? height_of(row) : 1;
     int64_t width = s->lane ? (int64_t)ceil(length(s->lane) / s->n->lanes) : 1;
     double cycles = 0;
     for (int i = 0; i < 4; i++) {
@@ -199,6 +225,8 @@ static double tile_cycles(const tiling *s, const loop *row, int rows, int vector
         if (r && v)
             cycles += (double)count * step_cycles(s, row, r, v);
     }
+    if (row && length(row) < (double)height)
+        cycles *= DOUBT;
     return cycles / (double)(height * width) * (1 + SIZE_DRAG * rows * vectors);
 }
 
@@ -229,7 +257,7 @@ static int most_rows(const tiling *s, const loop *row)
         moving |=
             term_is_memory(t) && t->slots & REDUCE_SLOTS && (!stride || !dim_is_const(stride));
     }
-    return (int)fmin(moving ? MAX_MOVING_ROWS : MAX_ROWS, length(row));
+    return (int)MIN(moving ? MAX_MOVING_ROWS : MAX_ROWS, height_of(row));
 }
 
 static int most_vectors(const tiling *s, int limit)
@@ -247,6 +275,15 @@ static bool is_streaming(const tiling *s)
            likely_turns(&s->n->reduce_loops, UINT64_MAX) >= 4 * CHAINS;
 }
 
+/* Then a whole call may be nothing but edges. */
+static bool has_symbolic_loop(const nest *n)
+{
+    bool found = false;
+    for (const loop *l = n->loops.at; l < n->loops.at + n->loops.count; l++)
+        found |= !dim_is_const(l->count) && !l->last_count;
+    return found;
+}
+
 static void unroll_reduction(tiling *s, bool sliding, int sums)
 {
     loop *inner = &s->n->reduce_loops.at[s->n->reduce_loops.count - 1];
@@ -259,6 +296,10 @@ static void unroll_reduction(tiling *s, bool sliding, int sums)
     } else if (sums * 2 <= CHAINS && length(inner) >= 2 * CHAINS) {
         s->tile.size[inner->slot] = CHAINS / sums;
         s->n->split_sums = true;
+    } else if (length(inner) >= 4 * CHAINS && has_symbolic_loop(s->n)) {
+        s->n->few_sums = CHAINS / 2;
+        s->n->split_loop = *inner;
+        set_steps(&s->n->split_loop, FEW_SPLITS, 1);
     }
 }
 
@@ -351,6 +392,12 @@ tile choose_tile(nest *n, const ir_cpu *cpu)
         s.fixed_points /= s.tile.size[s.lane->slot];
         s.tile.size[s.lane->slot] = 1;
     }
+    const loop *interleaved = find_interleaved_loop(&s, s.lane);
+    n->interleaved_slot = interleaved ? interleaved->slot : NO_SLOT;
+    if (interleaved) {
+        s.fixed_points /= s.tile.size[interleaved->slot];
+        s.fixed_points *= s.tile.size[interleaved->slot] = (int)interleaved->count->constant;
+    }
     (s.reduction ? tile_reduction : tile_plain)(&s);
     return s.tile;
 }
@@ -371,7 +418,7 @@ void set_steps(loop *l, int size, int lanes)
                 l->steps[l->n_steps++] = step;
         l->ragged = true;
     } else {
-        for (int step = 4; step >= 1; step /= 2)
+        for (int step = size > SHORT_LOOP ? SHORT_LOOP : 1; step >= 1; step /= 2)
             if (step < size)
                 l->steps[l->n_steps++] = step;
     }

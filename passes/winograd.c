@@ -102,28 +102,22 @@ static const variant variants[] = {
      output_of_4},
 };
 
+/* The likely sizes of a convolution. */
 typedef struct problem {
-    int64_t channels, filters, height, width; /* of the result */
-    double batch;
+    double batch, channels, filters, height, width; /* of the result */
 } problem;
-
-static int64_t tiles_along(int64_t extent, const variant *v)
-{
-    return (extent + v->outputs - 1) / v->outputs;
-}
 
 /* Weights come from memory while the products run, so the slower of the two sets the pace. */
 static double cycles(const problem *p, const variant *v, const ir_cpu *cpu)
 {
     enum { FMAS_PER_CYCLE = 2, MEMORY_BYTES_PER_CYCLE = 6, CYCLES_PER_TRANSFORMED_VECTOR = 6 };
-    double lanes = cpu->vector_bytes / (double)sizeof(float),
-           pairs = (double)(p->channels * p->filters);
+    double lanes = cpu->vector_bytes / (double)sizeof(float), pairs = p->channels * p->filters;
     double products = v ? (v->outputs + 2) * (v->outputs + 2) : TAPS * TAPS;
-    double tiles = p->batch * (double)(v ? tiles_along(p->height, v) * tiles_along(p->width, v)
-                                         : p->height * p->width);
+    double side = v ? v->outputs : 1,
+           tiles = p->batch * ceil(p->height / side) * ceil(p->width / side);
     double arithmetic = tiles * products * pairs / lanes / FMAS_PER_CYCLE;
     double memory = products * pairs * sizeof(float) / MEMORY_BYTES_PER_CYCLE;
-    double vectors = ceil((double)p->channels / lanes) + ceil((double)p->filters / lanes);
+    double vectors = ceil(p->channels / lanes) + ceil(p->filters / lanes);
     return fmax(arithmetic, memory) + 0.2 * fmin(arithmetic, memory) +
            (v ? tiles * products * vectors * CYCLES_PER_TRANSFORMED_VECTOR : 0);
 }
@@ -229,8 +223,8 @@ static bool is_candidate(const ir_node *node, ir_value w)
         !viewed_constant(w))
         return false;
     for (int axis = 2; axis < 4; axis++)
-        if (!dim_is(w->type.shape.at[axis], TAPS) || !dim_is_const(type->shape.at[axis]) ||
-            node->attrs.window.stride[axis] != 1 || node->attrs.window.dilation[axis] != 1)
+        if (!dim_is(w->type.shape.at[axis], TAPS) || node->attrs.window.stride[axis] != 1 ||
+            node->attrs.window.dilation[axis] != 1)
             return false;
     return dim_is_const(w->type.shape.at[0]) && dim_is_const(w->type.shape.at[1]);
 }
@@ -248,17 +242,17 @@ static ir_value rewrite(ir_builder *b, const ir_node *node, const ir_value *oper
     ir_context *cx = ir_builder_context(b);
     ir_value x = operands[0], w = operands[1];
     const ir_shape *shape = &node->results[0].type.shape;
-    /* A symbolic batch is taken as 1, where large weights hurt most. */
-    problem p = {w->type.shape.at[1]->constant, w->type.shape.at[0]->constant,
-                 shape->at[2]->constant, shape->at[3]->constant, (double)MAX(shape->at[0]->lo, 1)};
+    problem p = {dim_estimate(shape->at[0]), dim_estimate(x->type.shape.at[1]),
+                 dim_estimate(shape->at[1]), dim_estimate(shape->at[2]),
+                 dim_estimate(shape->at[3])};
     const variant *v = choose_variant(&p, cpu);
     const ir_tensor *taps = v ? ir_known_tensor(b, w) : NULL;
     ir_value filters = taps ? transform_filters(b, v, taps) : NULL;
     if (!filters)
         return NULL;
 
-    dim zero = dim_const(cx, 0), rows = dim_const(cx, tiles_along(p.height, v)),
-        columns = dim_const(cx, tiles_along(p.width, v));
+    dim zero = dim_const(cx, 0), rows = dim_ceil_divi(shape->at[2], v->outputs);
+    dim columns = dim_ceil_divi(shape->at[3], v->outputs);
     dim after[] = {zero, zero, dim_sub(dim_muli(rows, v->outputs), shape->at[2]),
                    dim_sub(dim_muli(columns, v->outputs), shape->at[3])};
     ir_value padded = ir_pad(b, x, ir_scalar(b, IR_F32, 0), (dim[]){zero, zero, zero, zero}, after);

@@ -1,0 +1,83 @@
+/* A symbol that leads an input is a batch. It is taken as 1, the hardest case for threads and for
+ * weights, unless the model's products have no other rows. Any other symbol is a length, and is
+ * taken as large enough to leave something after the model's strides. */
+#include "passes/typical.h"
+
+enum {
+    LEAST_LENGTH = 64,
+    MOST_LENGTH = 1024,
+    USEFUL_EXTENT = 12, /* enough rows for a register tile */
+    FULL_BATCH = 32,
+};
+
+typedef struct survey {
+    double work, narrow_work; /* in products, and in those with too few rows */
+    bool too_short;           /* the symbol in question leaves some result a short axis */
+} survey;
+
+static bool mentions(dim d, dim symbol)
+{
+    bool found =
+        d == symbol || (d->a && mentions(d->a, symbol)) || (d->b && mentions(d->b, symbol));
+    for (int i = 0; i < d->n_monomials; i++)
+        for (int j = 0; j < d->monomials[i].degree; j++)
+            found |= mentions(d->monomials[i].atoms[j], symbol);
+    return found;
+}
+
+static void survey_products(const ir_graph *g, dim symbol, survey *s)
+{
+    for (int i = 0; i < g->nodes.count; i++) {
+        const ir_node *node = g->nodes.at[i];
+        for (int body = 0; body < ir_body_count(node); body++)
+            survey_products(node->attrs.bodies[body], symbol, s);
+        if (node->op != IR_DOT && node->op != IR_CONV)
+            continue;
+        const ir_shape *result = &node->results->type.shape, *w = &node->operands[1]->type.shape;
+        int column_axis = node->op == IR_DOT ? result->rank - 1 : 1;
+        double rows = 1, weights = 1;
+        for (int axis = 0; axis < result->rank; axis++) {
+            double extent = dim_estimate(result->at[axis]);
+            rows *= axis == column_axis ? 1 : MAX(extent, 1);
+            weights *= node->op == IR_CONV || axis >= w->rank - 2 ? dim_estimate(w->at[axis]) : 1;
+            s->too_short |= extent < USEFUL_EXTENT && mentions(result->at[axis], symbol);
+        }
+        s->work += rows * weights;
+        s->narrow_work += rows < USEFUL_EXTENT ? rows * weights : 0;
+    }
+}
+
+static survey try_size(const ir_graph *g, dim symbol, int64_t size)
+{
+    g->cx->typical.at[symbol->slot] = MIN(MAX(size, symbol->lo), symbol->hi);
+    survey s = {0};
+    survey_products(g, symbol, &s);
+    return s;
+}
+
+static bool is_batch(const ir_graph *g, dim symbol)
+{
+    bool leads = false;
+    for (int i = 0; i < g->inputs.count; i++) {
+        const ir_shape *shape = &g->inputs.at[i].value->type.shape;
+        leads |= shape->rank > 1 && shape->at[0] == symbol;
+    }
+    return leads;
+}
+
+void guess_typical_sizes(const ir_graph *g)
+{
+    const ir_context *cx = g->cx;
+    for (int i = 0; i < cx->symbols.count; i++) {
+        dim symbol = cx->symbols.at[i];
+        int64_t size = LEAST_LENGTH;
+        while (!is_batch(g, symbol) && try_size(g, symbol, size).too_short && size < MOST_LENGTH)
+            size *= 2;
+    }
+    for (int i = 0; i < cx->symbols.count; i++) {
+        dim symbol = cx->symbols.at[i];
+        survey s = is_batch(g, symbol) ? try_size(g, symbol, 1) : (survey){1, 0, false};
+        if (2 * s.narrow_work >= s.work)
+            try_size(g, symbol, FULL_BATCH);
+    }
+}
