@@ -9,7 +9,6 @@ enum { CYCLE_NAMES_SHOWN = 8 };
 /* An operator's name as the model spells it. With no signature and no function it is unknown. */
 typedef struct operator_use {
     const char *name;
-    bool foreign; /* of another domain */
     const op_signature *signature;
     resolved_function *function;
     const ir_origin *first;
@@ -96,8 +95,8 @@ static operator_use *find_operator(resolver *r, const char *domain, const char *
     void **slot = map_slot(r->a, &r->operators, name, strlen(name));
     if (!*slot) {
         operator_use *fresh = *slot = NEW(r->a, operator_use);
-        *fresh = (operator_use){.name = name, .foreign = foreign};
-        const op_row *row = foreign ? NULL : op_find(op);
+        *fresh = (operator_use){.name = name};
+        const op_row *row = op_find(name);
         if (row) {
             op_signature signature = op_parse_row(r->a, row);
             fresh->signature = arena_copy(r->a, &signature, sizeof signature);
@@ -284,9 +283,7 @@ const resolved_graph *resolve_model(ir_context *cx, const model *m)
     for (int i = 0; i < r.unknown.count; i++) {
         const operator_use *op = r.unknown.at[i];
         ir_fail(cx, op->first, "unknown operator '%s' (%d node%s): %s", op->name, op->count,
-                op->count == 1 ? "" : "s",
-                op->foreign ? "tgcc has only ONNX's default domain; export with standard operators"
-                            : op_advice(r.a, op->name));
+                op->count == 1 ? "" : "s", op_advice(r.a, op->name));
     }
     return graph;
 }

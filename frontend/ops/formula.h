@@ -112,6 +112,8 @@ ir_value op_per_channel(op_call *c, ir_value v, ir_value x);
 ir_value op_unsqueeze(op_call *c, ir_value x, int axis);
 ir_value op_squeeze(op_call *c, ir_value x, unsigned axes);
 ir_value op_move_axis(op_call *c, ir_value x, int from, int to);
+/* Axis 1 moved to the end, in memory too, so that a gather of pixels reads whole vectors. */
+ir_value op_channels_last(op_call *c, ir_value x);
 /* One axis as two, of which the first has extent `outer`. */
 ir_value op_split_axis(op_call *c, ir_value x, int axis, dim outer);
 ir_value op_merge_axes(op_call *c, ir_value x, int first, int count);
@@ -142,8 +144,12 @@ ir_value op_take_elements(op_call *c, ir_value x, int axis, ir_value indices);
 dim op_from_end(dim position, dim n);
 
 /* Expansions that have a file of their own. */
+ir_value op_deform_conv(op_call *c);
+ir_value op_determinant(op_call *c);
 ir_value op_einsum(op_call *c);
 ir_value op_linear_attention(op_call *c);
+ir_value op_max_roi_pool(op_call *c);
 ir_value op_resize(op_call *c);
+ir_value op_roi_align(op_call *c);
 
 #endif

@@ -2,6 +2,7 @@
 #include "frontend/ops/formula.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 /* Longer lists of indices are not searched for a constant step. */
 enum { LONGEST_RUN = 1024 };
@@ -82,10 +83,58 @@ static ir_value gather_elements(op_call *c)
                             c->in[1]);
 }
 
-static ir_op scatter_combine(op_call *c)
+typedef struct scattering {
+    ir_value x, updates;
+    int count;
+    const ir_value *indices;
+} scattering;
+
+static ir_value scatter_by(op_call *c, const scattering *s, ir_op combine, ir_value x, ir_value y)
+{
+    return op_checked(c, ir_scatter(c->b, combine, x, y, s->count, s->indices));
+}
+
+/* Rounded down. The sums of the upper and the lower halves of 64 bits cannot overflow. */
+static ir_value integer_mean(op_call *c, const scattering *s, ir_value n)
+{
+    enum { HALF = 32 };
+    ir_dtype wide = dtype(s->x) == IR_U64 ? IR_U64 : IR_I64;
+    ir_value x = convert(c, s->x, wide), y = convert(c, s->updates, wide);
+    ir_value upper = scatter_by(c, s, IR_ADD, with(c, IR_SHR, x, HALF), with(c, IR_SHR, y, HALF));
+    ir_value lower =
+        scatter_by(c, s, IR_ADD, with(c, IR_AND, x, UINT32_MAX), with(c, IR_AND, y, UINT32_MAX));
+    n = convert(c, n, wide);
+    ir_value rest = binary(c, IR_REM, add(c, binary(c, IR_REM, upper, n), n), n);
+    upper = with(c, IR_SHL, divide(c, sub(c, upper, rest), n), HALF);
+    return add(c, upper, divide(c, add(c, with(c, IR_SHL, rest, HALF), lower), n));
+}
+
+/* Where the sum overflows, that of terms which were scaled down first does not. */
+static ir_value float_mean(op_call *c, const scattering *s, ir_value n)
+{
+    static const double DOWN = 0x1p-64;
+    ir_value x = convert(c, s->x, IR_F64), y = convert(c, s->updates, IR_F64);
+    n = convert(c, n, IR_F64);
+    ir_value mean = divide(c, scatter_by(c, s, IR_ADD, x, y), n);
+    if (dtype(s->x) != IR_F64)
+        return mean;
+    ir_value small = divide(c, scatter_by(c, s, IR_ADD, scaled(c, x, DOWN), scaled(c, y, DOWN)), n);
+    return where(c, with(c, IR_LT, unary(c, IR_ABS, mean), INFINITY), mean,
+                 scaled(c, small, 1 / DOWN));
+}
+
+static ir_value scatter(op_call *c, ir_value x, int count, const ir_value *indices)
 {
     static const ir_op combines[] = {IR_REPLACE, IR_ADD, IR_MUL, IR_MAX, IR_MIN};
-    return combines[OP_CHOICE(c, "reduction", "none", "add", "mul", "max", "min")];
+    scattering s = {x, c->in[2], count, indices};
+    int reduction = OP_CHOICE(c, "reduction", "none", "add", "mul", "max", "min", "mean");
+    if (reduction < COUNT_OF(combines))
+        return scatter_by(c, &s, combines[reduction], x, s.updates);
+    op_require(c, dtype(x) != IR_BOOL && dtype(x) == dtype(s.updates),
+               "a mean needs data and updates of one numeric dtype; add a Cast");
+    ir_value one = ir_scalar(c->b, IR_I64, 1);
+    ir_value n = scatter_by(c, &s, IR_ADD, broadcast(c, one, x->type.shape), one);
+    return convert(c, (ir_is_float(dtype(x)) ? float_mean : integer_mean)(c, &s, n), dtype(x));
 }
 
 static ir_value scatter_elements(op_call *c)
@@ -93,7 +142,7 @@ static ir_value scatter_elements(op_call *c)
     ir_value x = c->in[0];
     int axis = op_axis(c, op_int(c, "axis", 0), rank(x));
     const ir_value *indices = element_indices(c, x, axis, c->in[1]);
-    return ir_scatter(c->b, scatter_combine(c), x, c->in[2], rank(x), indices);
+    return scatter(c, x, rank(x), indices);
 }
 
 /* The index tensors that the tuples along the last axis of operand 1 stand for, and their count.
@@ -134,8 +183,7 @@ static ir_value scatter_nd(op_call *c)
 {
     ir_value x = c->in[0], indices[IR_MAX_RANK];
     int count = unpack_tuples(c, 0, &x, indices);
-    return reshape(c, ir_scatter(c->b, scatter_combine(c), x, c->in[2], count, indices),
-                   c->in[0]->type.shape);
+    return reshape(c, scatter(c, x, count, indices), c->in[0]->type.shape);
 }
 
 static ir_value tensor_scatter(op_call *c)

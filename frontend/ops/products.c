@@ -39,9 +39,25 @@ static ir_value gemm(op_call *c)
     return add(c, y, broadcast(c, gemm_factor(c, c->in[2], "beta"), y->type.shape));
 }
 
+static ir_value grouped_matmul(op_call *c)
+{
+    ir_value x = op_ranked(c, 0, 2, 2), w = op_ranked(c, 1, 3, 3), groups = op_ranked(c, 2, 2, 2);
+    require_eq(c, extent(groups, 0), extent(x, 0), "each token needs one row of groups");
+    w = op_flag(c, "transB", false) ? op_move_axis(c, w, 2, 1) : w;
+    x = op_unsqueeze(c, op_unsqueeze(c, x, 1), 1);
+    ir_value y = op_squeeze(c, dot(c, x, op_take(c, w, 0, groups)), 1U << 2);
+    if (!c->in[3])
+        return y;
+    ir_value bias = broadcast(c, op_ranked(c, 3, 2, 2), SHAPE(extent(w, 0), extent(w, 2)));
+    return add(c, y, op_take(c, bias, 0, groups));
+}
+
 static const op_row rows[] = {
+    {"Det", "X", "", 1, FLOATS, op_determinant, 0},
     {"Einsum", "Inputs*", "equation!", 1, NUMBERS, op_einsum, 0},
     {"Gemm", "A B C?", "alpha beta transA transB", 1, NUMBERS, gemm, 0},
+    {"GroupedMatMul", "input weights group_indices# bias?", "transB", 1, NUMBERS, grouped_matmul,
+     0},
     {"MatMul", "A B", "", 1, NUMBERS, matmul, 0},
 };
 

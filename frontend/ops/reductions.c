@@ -1,6 +1,7 @@
 /* Reductions and running reductions. */
-#include "frontend/ops/formula.h"
+#include "frontend/ops/body.h"
 
+#include <float.h>
 #include <math.h>
 
 enum { SUM, PRODUCT, MAXIMUM, MINIMUM, MEAN, L1, L2, SUM_SQUARE, LOG_SUM, LOG_SUM_EXP };
@@ -100,6 +101,38 @@ static ir_value cumulative(op_call *c)
     return reverse ? op_flip(c, x, axis) : x;
 }
 
+static void decaying_sum_step(op_call *c, const ir_value *in, ir_value *out, const void *user)
+{
+    const ir_value *decay_and_term = user;
+    ir_value decay = convert(c, op_import_entry(c, decay_and_term[0], in[STEP_TRIP]), IR_F64);
+    ir_value term = convert(c, op_import_entry(c, decay_and_term[1], in[STEP_TRIP]), IR_F64);
+    out[NEXT_CARRIED] = out[NEXT_CARRIED + 1] = add(c, mul(c, in[STEP_CARRIED], decay), term);
+}
+
+/* The sum is kept relative to the maximum so far, and shrinks whenever that grows. */
+static ir_value cumulative_log_sum_exp(op_call *c)
+{
+    int axis = op_axis(c, op_int(c, "axis", 0), rank(c->in[0]));
+    ir_value x = op_move_axis(c, c->in[0], axis, 0);
+    double most = dtype(x) == IR_F64 ? DBL_MAX : FLT_MAX;
+    ir_value top = clamp(c, op_checked(c, ir_scan(c->b, IR_MAX, x, 0)), -most, most);
+    ir_value earlier = op_pad_axis(c, top, like(c, x, -most), 0, fixed(c, 1), fixed(c, -1));
+    ir_value inputs[] = {unary(c, IR_EXP, sub(c, earlier, top)), unary(c, IR_EXP, sub(c, x, top))};
+    ir_shape rest = {0};
+    for (int i = 1; i < rank(x); i++)
+        rest.at[rest.rank++] = extent(x, i);
+    ir_value zero = broadcast(c, ir_scalar(c->b, IR_F64, 0), rest);
+    op_loop loop = {.trips = op_dim_value(c, extent(x, 0), IR_I64),
+                    .length = extent(x, 0),
+                    .n_carried = 1,
+                    .n_emitted = 1,
+                    .carried = &zero,
+                    .step = decaying_sum_step,
+                    .user = inputs};
+    ir_value excess = convert(c, with(c, IR_SUB, op_run_loop(c, &loop)[1], 1), dtype(x));
+    return op_move_axis(c, add(c, unary(c, IR_LOG1P, excess), top), 0, axis);
+}
+
 /* Sorted even where the node does not ask for that. */
 static ir_value top_k(op_call *c)
 {
@@ -121,6 +154,7 @@ static const op_row rows[] = {
     {"ArgMin", "data", "axis keepdims select_last_index", 1, NUMBERS, arg_extreme, IR_MIN},
     {"CumProd", "x axis#", "exclusive reverse", 1, NUMBERS, cumulative, IR_MUL},
     {"CumSum", "x axis#", "exclusive reverse", 1, NUMBERS, cumulative, IR_ADD},
+    {"LogCumSumExp", "X", "axis", 1, FLOATS, cumulative_log_sum_exp, 0},
     REDUCE("ReduceL1", L1),
     REDUCE("ReduceL2", L2),
     REDUCE("ReduceLogSum", LOG_SUM),

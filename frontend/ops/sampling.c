@@ -118,10 +118,14 @@ static ir_value affine_grid(op_call *c)
 static const op_row rows[] = {
     {"AffineGrid", "theta size#", "align_corners", 1, FLOATS, affine_grid, 0},
     {"GridSample", "X grid#", "align_corners mode padding_mode", 1, FLOATS, grid_sample, 0},
+    {"MaxRoiPool", "X rois", "pooled_shape! spatial_scale", 1, FLOATS, op_max_roi_pool, 0},
     {"Resize", "X roi?# scales?# sizes?#",
      "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside "
      "extrapolation_value keep_aspect_ratio_policy mode nearest_mode",
      1, NUMBERS, op_resize, false},
+    {"RoiAlign", "X rois batch_indices#",
+     "coordinate_transformation_mode mode output_height output_width sampling_ratio spatial_scale",
+     1, FLOATS, op_roi_align, 0},
     {"Upsample", "X scales#", "mode", 1, NUMBERS, op_resize, true},
 };
 

@@ -8,7 +8,8 @@
 const op_family *const op_families[] = {
     &op_arithmetic, &op_activations,  &op_shapes,  &op_slices,   &op_indexing,  &op_reductions,
     &op_norms,      &op_products,     &op_windows, &op_sampling, &op_attention, &op_recurrent,
-    &op_control,    &op_quantization, &op_losses,  NULL,
+    &op_control,    &op_quantization, &op_losses,  &op_signal,   &op_packing,   &op_ml,
+    NULL,
 };
 
 const op_refusal op_refusals[] = {
@@ -21,8 +22,8 @@ const op_refusal op_refusals[] = {
      "ImageDecoder RegexFullMatch StringConcat StringNormalizer StringSplit TfIdfVectorizer"},
     {"draws random numbers",
      "Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike"},
-    {"has no expansion in tgcc", "DFT DeformConv DequantizePacked Det GroupedMatMul LogCumSumExp "
-                                 "MaxRoiPool MelWeightMatrix Pack RoiAlign STFT Unpack"},
+    {"makes a list of maps, which skl2onnx leaves out under options={'zipmap': False}",
+     "ai.onnx.ml::ZipMap"},
     {NULL, NULL},
 };
 
@@ -81,6 +82,8 @@ const char *op_advice(arena *a, const char *name)
             return arena_printf(a, "it %s; cut it from the model, and do that step in the caller",
                                 refusal->reason);
     }
+    if (strstr(name, "::"))
+        return "tgcc has ONNX's default domain and few other operators; export with standard ones";
     const char *nearest = nearest_name(a, name);
     return nearest ? arena_printf(a, "did you mean '%s'?", nearest)
                    : "docs/operators.md lists the known ones";

@@ -16,7 +16,7 @@ typedef enum op_takes {
 enum { ANY_COUNT = -1 };
 
 typedef struct op_row {
-    const char *name;
+    const char *name; /* outside the default domain, "domain::name" */
     /* ONNX's names, in order: "X W B?". After a name, ? makes it optional and * repeats it. An
      * operand given as an attribute takes the dtype of the others, unless # gives it its own. */
     const char *operands;
@@ -38,7 +38,7 @@ typedef struct op_family {
 
 extern const op_family op_arithmetic, op_activations, op_shapes, op_slices, op_indexing,
     op_reductions, op_norms, op_products, op_windows, op_sampling, op_attention, op_recurrent,
-    op_control, op_quantization, op_losses;
+    op_control, op_quantization, op_losses, op_signal, op_packing, op_ml;
 
 /* Ends with NULL. */
 extern const op_family *const op_families[];

@@ -1,18 +1,7 @@
 /* Convolution and pooling, over [N, C, spatial..]. Padding is a primitive of its own. */
-#include "frontend/ops/formula.h"
+#include "frontend/ops/windows.h"
 
 #include <inttypes.h>
-
-enum { SPATIAL = 2 }; /* the first spatial axis */
-typedef enum auto_pad { EXPLICIT, SAME_UPPER, SAME_LOWER, VALID } auto_pad;
-
-/* Entries go by the operand's axes. */
-typedef struct geometry {
-    int rank;
-    auto_pad auto_pad;
-    ir_window window;
-    dim before[IR_MAX_RANK], after[IR_MAX_RANK];
-} geometry;
 
 /* The attribute's `count` numbers, each at least `least`, which is also their default. */
 static void read_numbers(op_call *c, const char *name, int count, int64_t least, int64_t *numbers)
@@ -28,12 +17,6 @@ static void read_numbers(op_call *c, const char *name, int count, int64_t least,
     }
 }
 
-/* The distance from a window's first element to just past its last. */
-static int64_t span(const geometry *g, int axis)
-{
-    return (g->window.size[axis] - 1) * g->window.dilation[axis] + 1;
-}
-
 static void share_padding(geometry *g, int axis, dim total)
 {
     dim half = dim_divi(total, 2);
@@ -46,8 +29,7 @@ static bool is_same(const geometry *g)
     return g->auto_pad == SAME_UPPER || g->auto_pad == SAME_LOWER;
 }
 
-/* `w` gives the window's size, or is NULL. */
-static geometry read_geometry(op_call *c, ir_value x, ir_value w)
+geometry op_geometry(op_call *c, ir_value x, ir_value w)
 {
     op_require(c, rank(x) > SPATIAL, "the input is %s, but must be [batch, channels, spatial..]",
                ir_type_text(c->cx, &x->type));
@@ -84,11 +66,11 @@ static geometry read_geometry(op_call *c, ir_value x, ir_value w)
 
 static geometry forward_geometry(op_call *c, ir_value x, ir_value w)
 {
-    geometry g = read_geometry(c, x, w);
+    geometry g = op_geometry(c, x, w);
     for (int axis = SPATIAL; axis < g.rank && is_same(&g); axis++) {
         int64_t stride = g.window.stride[axis];
         dim last_start = dim_muli(dim_addi(dim_ceil_divi(extent(x, axis), stride), -1), stride);
-        dim total = dim_sub(dim_addi(last_start, span(&g, axis)), extent(x, axis));
+        dim total = dim_sub(dim_addi(last_start, window_span(&g, axis)), extent(x, axis));
         share_padding(&g, axis, dim_max(total, fixed(c, 0)));
     }
     return g;
@@ -158,7 +140,8 @@ static ir_value interleave_phases(op_call *c, ir_value x, ir_value w, const geom
     shape.at[1] = extent(w, 0);
     int64_t count = 1;
     for (int axis = SPATIAL; axis < g->rank; axis++) {
-        shape.at[axis] = dim_addi(shape.at[axis], (span(g, axis) - 1) / g->window.stride[axis]);
+        shape.at[axis] =
+            dim_addi(shape.at[axis], (window_span(g, axis) - 1) / g->window.stride[axis]);
         count *= g->window.stride[axis];
         op_require(c, count <= OP_MAX_UNROLL, "the strides multiply to more than %d",
                    OP_MAX_UNROLL);
@@ -177,7 +160,7 @@ static ir_value interleave_phases(op_call *c, ir_value x, ir_value w, const geom
 static ir_value conv_transpose(op_call *c)
 {
     ir_value x = c->in[0], w = c->in[1];
-    geometry g = read_geometry(c, x, w);
+    geometry g = op_geometry(c, x, w);
     /* [C, M / groups, ..] becomes [M, C / groups, ..]. */
     w = op_split_axis(c, w, 0, fixed(c, op_positive(c, "group", 1)));
     ir_value y = interleave_phases(c, x, op_merge_axes(c, op_move_axis(c, w, 2, 1), 0, 2), &g);
@@ -190,7 +173,7 @@ static ir_value conv_transpose(op_call *c)
     for (int axis = SPATIAL; axis < g.rank; axis++) {
         int64_t stride = g.window.stride[axis];
         dim same = dim_muli(extent(x, axis), stride);
-        dim full = dim_addi(same, span(&g, axis) - stride + extra[axis]);
+        dim full = dim_addi(same, window_span(&g, axis) - stride + extra[axis]);
         dim length = dim_sub(full, dim_add(g.before[axis], g.after[axis]));
         if (wanted.count || is_same(&g)) {
             length = wanted.count ? fixed(c, wanted.at[wanted.count - g.rank + axis]) : same;
@@ -210,9 +193,9 @@ static geometry with_ceiling(op_call *c, ir_value x, geometry g)
     for (int axis = SPATIAL; axis < g.rank; axis++) {
         int64_t stride = g.window.stride[axis];
         dim end = dim_add(g.before[axis], extent(x, axis));
-        dim slack = dim_addi(dim_add(end, g.after[axis]), -span(&g, axis));
+        dim slack = dim_addi(dim_add(end, g.after[axis]), -window_span(&g, axis));
         dim last = dim_min(dim_ceil_divi(slack, stride), dim_divi(dim_addi(end, -1), stride));
-        dim needed = dim_sub(dim_addi(dim_muli(last, stride), span(&g, axis)), end);
+        dim needed = dim_sub(dim_addi(dim_muli(last, stride), window_span(&g, axis)), end);
         g.after[axis] = dim_max(needed, fixed(c, 0));
     }
     return g;
@@ -339,11 +322,11 @@ static ir_value global_lp_pool(op_call *c)
 static ir_value max_unpool(op_call *c)
 {
     ir_value x = c->in[0];
-    geometry g = read_geometry(c, x, NULL);
+    geometry g = op_geometry(c, x, NULL);
     ir_shape shape = c->in[2] ? op_known_shape(c, 2) : x->type.shape;
     for (int axis = SPATIAL; axis < g.rank && !c->in[2]; axis++) {
         int64_t stride = g.window.stride[axis];
-        dim full = dim_addi(dim_muli(extent(x, axis), stride), span(&g, axis) - stride);
+        dim full = dim_addi(dim_muli(extent(x, axis), stride), window_span(&g, axis) - stride);
         shape.at[axis] = dim_sub(full, dim_add(g.before[axis], g.after[axis]));
     }
     ir_value zeros = broadcast(c, like(c, x, 0), SHAPE(ir_shape_count(c->cx, &shape)));
@@ -364,14 +347,14 @@ static ir_value columns_to_image(op_call *c)
         op_insert_extent(c, &taps, axis, shape.at[axis]);
     }
     ir_value image = broadcast(c, like(c, x, 0), shape), indices[IR_MAX_RANK] = {0};
-    geometry g = read_geometry(c, image, broadcast(c, like(c, x, 0), block));
+    geometry g = op_geometry(c, image, broadcast(c, like(c, x, 0), block));
     image = padded(c, image, like(c, x, 0), &g);
     for (int axis = 0; axis < g.rank; axis++) {
         indices[axis] = scaled(c, op_positions(c, block.at[axis], axis, g.rank + n),
                                (double)g.window.dilation[axis]);
         if (axis < SPATIAL)
             continue;
-        dim slack = dim_addi(extent(image, axis), -span(&g, axis));
+        dim slack = dim_addi(extent(image, axis), -window_span(&g, axis));
         dim windows = dim_addi(dim_divi(slack, g.window.stride[axis]), 1);
         op_insert_extent(c, &taps, taps.rank, windows);
         ir_value start = op_positions(c, windows, axis + n, g.rank + n);
@@ -387,9 +370,9 @@ static ir_value columns_to_image(op_call *c)
 static ir_value causal_conv(op_call *c)
 {
     ir_value x = op_ranked(c, 0, 3, 3), w = c->in[1];
-    geometry g = read_geometry(c, x, w);
+    geometry g = op_geometry(c, x, w);
     g.window.dilation[SPATIAL] = op_positive(c, "dilation", 1);
-    dim history = fixed(c, span(&g, SPATIAL) - 1);
+    dim history = fixed(c, window_span(&g, SPATIAL) - 1);
     ir_value past = broadcast(c, c->in[3] ? c->in[3] : like(c, x, 0),
                               SHAPE(extent(x, 0), extent(x, 1), history));
     ir_value whole = concat(c, 2, ((ir_value[]){past, x}), SPATIAL);
@@ -413,6 +396,8 @@ static const op_row rows[] = {
     {"Conv", "X W B?", OP_CONV_ATTRIBUTES, 1, FLOATS, conv, 0},
     {"ConvTranspose", "X W B?", OP_CONV_ATTRIBUTES " output_padding output_shape", 1, FLOATS,
      conv_transpose, 0},
+    {"DeformConv", "X W offset B? mask?", "dilations group kernel_shape offset_group pads strides",
+     1, FLOATS, op_deform_conv, 0},
     {"GlobalAveragePool", "X", "", 1, FLOATS, global_average_pool, 0},
     {"GlobalLpPool", "X", "p", 1, FLOATS, global_lp_pool, 0},
     {"GlobalMaxPool", "X", "", 1, FLOATS, global_max_pool, 0},
