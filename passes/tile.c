@@ -20,6 +20,7 @@ enum {
     MAX_VECTORS = 8,
     MAX_UNROLLED_SUMS = 96, /* in a reduce loop that is unrolled only to save its branch */
     SPILL_CYCLES = 4,
+    LONG_ROW = 512,
     FEW_SPLITS = 2,
     INTERLEAVED_STORE = 3, /* instructions */
     MAX_TRANSPOSED = 16,
@@ -243,11 +244,21 @@ static bool fits_registers(const tiling *s, const loop *row, int rows, int vecto
     return sums + MIN(rows, vectors) + (s->cpu->fma ? 1 : 2) <= s->cpu->registers;
 }
 
+static bool shares_load(const tiling *s, const loop *row)
+{
+    term body = s->reduction->operands[0];
+    return is_contraction(s->reduction) &&
+           depends(body->operands[0], row) != depends(body->operands[1], row);
+}
+
 static int most_rows(const tiling *s, const loop *row)
 {
     if (!row)
         return 1;
     if (row == s->lane || row->serial || s->tile.size[row->slot] > 1)
+        return 0;
+    /* Long rows are read fastest one at a time, unless they share an operand. */
+    if (is_reduce_loop(s->lane) && length(s->lane) >= LONG_ROW && !shares_load(s, row))
         return 0;
     bool moving = row->count != row->extent ? !row->last_count : !dim_is_const(row->extent);
     for (int i = 0; i < s->parts.count; i++) {
@@ -265,14 +276,15 @@ static int most_vectors(const tiling *s, int limit)
     return s->lane ? (int)MIN(limit, (s->lane->extent->hi - 1) / s->n->lanes + 1) : 1;
 }
 
-/* A single row reads each panel of weights once, and the prefetcher follows one at a time best. */
+/* A single row reads each panel of weights once, and out of L2 one at a time comes fastest. */
 static bool is_streaming(const tiling *s)
 {
     bool panels = false;
     for (int i = 0; i < s->parts.count; i++)
         panels |= s->parts.at[i]->panel && s->parts.at[i]->slots & REDUCE_SLOTS;
-    return panels && s->n->lanes * nest_element_size(s->n) == PLAN_ALIGNMENT && !s->window &&
-           likely_turns(&s->n->reduce_loops, UINT64_MAX) >= 4 * CHAINS;
+    double depth = likely_turns(&s->n->reduce_loops, UINT64_MAX), size = nest_element_size(s->n);
+    return panels && s->n->lanes * size == PLAN_ALIGNMENT && !s->window && depth >= 4 * CHAINS &&
+           depth * length(s->lane) * size <= s->cpu->l2_bytes;
 }
 
 /* Then a whole call may be nothing but edges. */
