@@ -277,8 +277,8 @@ static bool read_version(reader *r, const cJSON *object, const char *key, int *n
 
 static bool read_functions(reader *r, const cJSON *root, model *m)
 {
-    static const char *const keys[] = {"name",   "nodes", "outputs", "inputs", "constants",
-                                       "domain", "opset", "attrs",   NULL};
+    static const char *const keys[] = {"name",   "nodes", "outputs", "inputs",   "constants",
+                                       "domain", "opset", "attrs",   "declares", NULL};
     if (!json_check_list(&r->doc, json_get(root, "functions")))
         return false;
     for (const cJSON *item = first_of(root, "functions"); item; item = item->next) {
@@ -286,7 +286,7 @@ static bool read_functions(reader *r, const cJSON *root, model *m)
         if (!json_check_keys(&r->doc, item, "a function", keys, 3) ||
             !read_string(r, item, "name", &f.name) || !read_string(r, item, "domain", &f.domain) ||
             !read_version(r, item, "opset", &f.opset) || !read_attrs(r, item, &f.defaults) ||
-            !read_body(r, item, &f.body))
+            !read_names(r, item, "declares", &f.declared) || !read_body(r, item, &f.body))
             return false;
         PUSH(r->arena, m->functions, f);
     }

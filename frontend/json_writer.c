@@ -57,12 +57,18 @@ static void write_after(writer *w, const char *text, const char *string)
     json_write_string(w->out, string);
 }
 
-static void write_names(writer *w, const char *key, const model_names *names)
+static void write_name_list(writer *w, const model_names *names)
 {
-    fprintf(w->out, ", \"%s\": [", key);
+    fputc('[', w->out);
     for (int i = 0; i < names->count; i++)
         write_after(w, i ? ", " : "", names->at[i]);
     fputc(']', w->out);
+}
+
+static void write_names(writer *w, const char *key, const model_names *names)
+{
+    fprintf(w->out, ", \"%s\": ", key);
+    write_name_list(w, names);
 }
 
 static void write_port_shape(writer *w, const model_port *port)
@@ -222,6 +228,10 @@ static void write_functions(writer *w, const model *m)
             write_number_line(w, "opset", f->opset);
         key_line(w, "attrs");
         write_attrs(w, &f->defaults);
+        if (f->declared.count) {
+            key_line(w, "declares");
+            write_name_list(w, &f->declared);
+        }
         write_graph(w, &f->body, false);
         close_block(w, '}');
     }

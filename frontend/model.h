@@ -91,6 +91,8 @@ typedef struct model_function {
     const char *name, *domain;
     int opset;            /* 0 for the model's */
     model_attrs defaults; /* for attributes that a call leaves out */
+    /* A call may give these, those with defaults, and those that the body refers to. */
+    model_names declared;
     model_graph body;
 } model_function;
 

@@ -22,6 +22,7 @@ typedef struct resolver {
     map operators;
     LIST(operator_use *) unknown;
     int depth;
+    resolved_function *function; /* whose body is being resolved */
 } resolver;
 
 typedef struct vertex {
@@ -112,13 +113,34 @@ static bool may_nest(resolver *r, const ir_origin *origin)
                    MODEL_MAX_NESTING);
 }
 
+static void allow_attribute(resolver *r, resolved_function *f, const char *name)
+{
+    *map_slot(r->a, &f->attributes, name, strlen(name)) = f;
+}
+
+static bool check_attributes(resolver *r, const resolved_function *f, const resolved_node *node)
+{
+    bool ok = true;
+    for (int i = 0; i < node->source->attrs.count; i++) {
+        const char *name = node->source->attrs.at[i].name;
+        if (!map_get(&f->attributes, name, strlen(name)))
+            ok = ir_fail(r->cx, &node->origin,
+                         "the function has no attribute '%s'; declare it there, or leave it out",
+                         name);
+    }
+    return ok;
+}
+
 static bool resolve_function(resolver *r, resolved_function *f, const ir_origin *caller)
 {
     if (f->open)
         return ir_fail(r->cx, caller, "the function calls itself; write it as a Loop");
     if (!f->body && may_nest(r, caller)) {
+        resolved_function *outer = r->function;
+        r->function = f;
         f->open = true;
         f->body = resolve_graph(r, &f->source->body, NULL);
+        r->function = outer;
         f->open = false;
     }
     return f->body != NULL;
@@ -128,7 +150,8 @@ static void resolve_operator(resolver *r, resolved_node *node)
 {
     operator_use *op = find_operator(r, node->source->domain, node->source->op);
     if (op->function) {
-        if (resolve_function(r, op->function, &node->origin))
+        if (resolve_function(r, op->function, &node->origin) &&
+            check_attributes(r, op->function, node))
             node->function = op->function;
     } else if (op->signature) {
         node->signature = op->signature;
@@ -143,6 +166,8 @@ static void resolve_bodies(resolver *r, namespace *names, resolved_node *node)
     const model_attrs *attrs = &node->source->attrs;
     node->bodies = NEW_ARRAY(r->a, const resolved_graph *, attrs->count);
     for (int i = 0; i < attrs->count; i++) {
+        if (attrs->at[i].kind == ATTR_REFERENCE && r->function)
+            allow_attribute(r, r->function, attrs->at[i].reference);
         if (attrs->at[i].kind != ATTR_GRAPH)
             continue;
         if (!may_nest(r, &node->origin)) {
@@ -272,6 +297,10 @@ static void declare_functions(resolver *r)
                     "the function '%s' is defined twice; rename one of them", op->name);
         op->function = NEW(r->a, resolved_function);
         op->function->source = f;
+        for (int k = 0; k < f->declared.count; k++)
+            allow_attribute(r, op->function, f->declared.at[k]);
+        for (int k = 0; k < f->defaults.count; k++)
+            allow_attribute(r, op->function, f->defaults.at[k].name);
     }
 }
 

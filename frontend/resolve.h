@@ -24,7 +24,8 @@ typedef struct resolved_graph {
 typedef struct resolved_function {
     const model_function *source;
     const resolved_graph *body;
-    bool open; /* being resolved, so that a call now is recursion */
+    map attributes; /* the names that a call may give */
+    bool open;      /* being resolved, so that a call now is recursion */
 } resolved_function;
 
 const resolved_graph *resolve_model(ir_context *cx, const model *m);

@@ -96,6 +96,8 @@ static bool read_attr(reader *r, const ir_origin *origin, const Onnx__Attribute 
     case ONNX__ATTRIBUTE__TYPE__STRINGS: set_strings(attr, p->n_strings, p->strings); return true;
     case ONNX__ATTRIBUTE__TYPE__TENSOR: return read_tensor_attr(r, origin, span_of(p->t), attr);
     case ONNX__ATTRIBUTE__TYPE__GRAPH: return read_graph_attr(r, origin, span_of(p->g), attr);
+    /* Only Optional has one, and the type of a value that is absent decides nothing. */
+    case ONNX__ATTRIBUTE__TYPE__TYPE_PROTO: set_strings(attr, 0, NULL); return true;
     default: return refuse_attr(r, origin, p);
     }
 }
@@ -245,6 +247,8 @@ static bool read_function(reader *r, const Onnx__Function *p, model *m)
         PUSH(a, f.body.inputs, (model_port){.name = p->input[i], .origin = r->origin});
     for (size_t i = 0; i < p->n_output; i++)
         PUSH(a, f.body.outputs, (model_port){.name = p->output[i], .origin = r->origin});
+    for (size_t i = 0; i < p->n_attribute; i++)
+        PUSH(a, f.declared, p->attribute[i]);
     bool ok = read_attrs(r, &r->origin, p->n_attribute_proto, p->attribute_proto, &f.defaults);
     for (size_t i = 0; ok && i < p->n_node; i++)
         ok = read_node(r, p->node[i], &f.body);
