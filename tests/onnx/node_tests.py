@@ -1,4 +1,4 @@
-"""Runs the onnx package's backend node tests through `tgcc run`.
+"""Runs the onnx package's backend tests through `tgcc run`.
 
 Each must give the right answer, or be refused with a message and listed in refusals.txt.
 A crash always fails, as do a wrong answer (bar the few in disputed.txt) and a listed case that
@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import warnings
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -20,6 +21,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 from onnx.backend.test.case.node import collect_testcases
+from onnx.backend.test.loader import DATA_DIR, load_model_tests
 
 LISTS = {"refused": "refusals.txt", "disputed": "disputed.txt"}
 DTYPES = {
@@ -34,6 +36,51 @@ NAMES = {dtype: name for name, dtype in DTYPES.items()}
 # The expected values of 16-bit floats were rounded after every step, and tgcc's only once per
 # operator, so they may differ by two units in the last place.
 HALF_RTOL = {"F16": 2**-9, "BF16": 2**-6}
+# Whole models, stored in the package. Its newer releases lack the first two sets.
+MODEL_SETS = ["pytorch-converted", "pytorch-operator", "simple"]
+OLDEST_OPSET = 7
+# Operators that tgcc does not aim to have: text, encoded files and random numbers.
+UNWANTED = ("String*", "Regex*", "TfIdf*", "ImageDecoder", "Bernoulli", "Multinomial", "Random*")
+
+
+def load_model_set(kind):
+    if not Path(DATA_DIR, kind).is_dir():
+        return []
+    cases = load_model_tests(kind=kind)
+    for case in cases:
+        case.model = onnx.load(Path(case.model_dir, "model.onnx"))
+        case.data_sets = [
+            [load_values(folder, "input", case.model), load_values(folder, "output", case.model)]
+            for folder in sorted(Path(case.model_dir).glob("test_data_set_*"))
+        ]
+    return cases
+
+
+def load_values(folder, side, model):
+    """None for what is no tensor."""
+    files = [folder / f"{side}_{i}.pb" for i in range(len(list(folder.glob(f"{side}_*.pb"))))]
+    return [
+        onnx.load_tensor(file) if port.type.HasField("tensor_type") else None
+        for file, port in zip(files, getattr(model.graph, side), strict=False)
+    ]
+
+
+def is_in_scope(case):
+    """Whether it has only the default domain's numeric operators, and tensors that tgcc has."""
+    graph = case.model.graph
+    training = any(
+        node.op_type == "Dropout" and len(node.input) > 2 and node.input[2] for node in graph.node
+    )
+    return (
+        not training
+        and all(as_array(x) is not None for data in case.data_sets for side in data for x in side)
+        and all(port.type.HasField("tensor_type") for port in [*graph.input, *graph.output])
+        and all(o.version >= OLDEST_OPSET for o in case.model.opset_import if not o.domain)
+        and not any(
+            node.domain or any(fnmatch.fnmatch(node.op_type, name) for name in UNWANTED)
+            for node in graph.node
+        )
+    )
 
 
 def as_array(value):
@@ -120,6 +167,12 @@ def run_case(case, command):
     return "passed", "it passes, so take it off its list"
 
 
+def summary(counts):
+    share = counts["passed"] / max(counts.total(), 1)
+    others = ", ".join(f"{counts[word]} {word}" for word in [*LISTS, "failed"])
+    return f"{counts['passed']} of {counts.total()} passed ({share:.1%}), {others}"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tgcc")
@@ -130,19 +183,24 @@ def main():
     command = [args.tgcc, "run"] + (["--reference"] if args.reference else [])
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        cases = {case.name.removeprefix("test_"): case for case in collect_testcases()}
+        sets = {"node": collect_testcases()} | {kind: load_model_set(kind) for kind in MODEL_SETS}
+    cases = {case.name.removeprefix("test_"): case for members in sets.values() for case in members}
     names = sorted(fnmatch.filter(cases, args.only))
     expected = expected_outcomes(names)
 
-    counts = dict.fromkeys(["passed", *LISTS, "failed"], 0)
+    outcomes = {}
     with ThreadPoolExecutor(args.jobs) as pool:
         results = pool.map(lambda name: run_case(cases[name], command), names)
         for name, (outcome, detail) in zip(names, results, strict=True):
-            counts[outcome if outcome == expected[name] else "failed"] += 1
+            outcomes[cases[name].name] = outcome if outcome == expected[name] else "failed"
             if outcome != expected[name]:
                 print(f"{name}: {detail}")
-    print(f"onnx {onnx.__version__}:", ", ".join(f"{n} {word}" for word, n in counts.items()))
-    return 1 if counts["failed"] or not names else 0
+    sets = {"node, in scope": list(filter(is_in_scope, sets["node"]))} | sets
+    print(f"onnx {onnx.__version__}")
+    for title, members in sets.items():
+        counts = Counter(outcomes[case.name] for case in members if case.name in outcomes)
+        print(f"{title:>18}: {summary(counts) if members else 'not in this release'}")
+    return 1 if "failed" in outcomes.values() or not names else 0
 
 
 if __name__ == "__main__":
