@@ -1,5 +1,6 @@
 /* model_lower: applies the options to the model's inputs, and expands the main graph. */
 #include "frontend/expand.h"
+#include "frontend/ops/sequence.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -189,6 +190,11 @@ static void define_outputs(lowering *l, ir_builder *b, const ir_value *values)
     for (int i = 0; i < g->outputs.count; i++) {
         const model_port *output = &g->outputs.at[i];
         ir_set_origin(b, origin_of(l, output));
+        if (op_as_sequence(values[i])) {
+            ir_poison(b, "output '%s' is a sequence or an optional value; return its tensors",
+                      output->name);
+            continue;
+        }
         if (get(&seen, output->name))
             ir_poison(b, "output '%s' is listed twice; keep one", output->name);
         else if (output->has_dtype && output->dtype != values[i]->type.dtype)

@@ -267,7 +267,7 @@ static const op_row rows[] = {
     {"IsNaN", "X", "", 1, FLOATS, is_nan, 0},
     {"Less", "A B", "", 1, AS_GIVEN, fold, IR_LT},
     {"LessOrEqual", "A B", "", 1, AS_GIVEN, fold, IR_LE},
-    {"Log", "input", "", 1, FLOATS, primitive, IR_LOG},
+    {"Log", "input", "", 1, FLOATS, op_log, 0},
     {"Log1p", "input", "", 1, FLOATS, primitive, IR_LOG1P},
     {"Max", "data*", "", 1, AS_GIVEN, fold, IR_MAX},
     {"Mean", "data*", "", 1, FLOATS, mean, IR_ADD},

@@ -1,5 +1,5 @@
 /* Attention and rotary embeddings, in plain products and arithmetic for fusion to find. */
-#include "frontend/ops/formula.h"
+#include "frontend/ops/body.h"
 
 #include <math.h>
 
@@ -100,6 +100,14 @@ static ir_value zero_if_blind(op_call *c, ir_value y, ir_value bias)
     return where(c, blind, like(c, y, 0), y);
 }
 
+static ir_value scaled_scores(op_call *c, ir_value q, ir_value k)
+{
+    ir_value scale = op_attr(c, "scale")
+                         ? like(c, q, op_float(c, "scale", 1))
+                         : inverse(c, unary(c, IR_SQRT, op_dim_value(c, last_extent(q), dtype(q))));
+    return mul(c, grouped_dot(c, q, op_move_axis(c, k, FEATURES, STEPS)), scale);
+}
+
 static ir_value attention(op_call *c)
 {
     op_require(c, !c->in[PAST_KEY] == !c->in[PAST_VALUE], "give both past operands, or neither");
@@ -108,12 +116,9 @@ static ir_value attention(op_call *c)
     ir_value q = by_head(c, Q, "q_num_heads");
     ir_value k = c->out[1] = after_past(c, PAST_KEY, by_head(c, K, "kv_num_heads"));
     ir_value v = c->out[2] = after_past(c, PAST_VALUE, by_head(c, V, "kv_num_heads"));
-    ir_value scale = op_attr(c, "scale")
-                         ? like(c, q, op_float(c, "scale", 1))
-                         : inverse(c, unary(c, IR_SQRT, op_dim_value(c, last_extent(q), dtype(q))));
     double cap = op_float(c, "softcap", 0);
 
-    ir_value scores = mul(c, grouped_dot(c, q, op_move_axis(c, k, FEATURES, STEPS)), scale);
+    ir_value scores = scaled_scores(c, q, k);
     ir_value capped =
         cap > 0 ? scaled(c, unary(c, IR_TANH, with(c, IR_DIV, scores, cap)), cap) : scores;
     ir_value bias = attention_bias(c, scores);
@@ -127,6 +132,28 @@ static ir_value attention(op_call *c)
                "attribute 'qk_matmul_output_mode' must be from 0 to 3");
     c->out[3] = (ir_value[]){scores, capped, biased, zero_if_blind(c, weights, bias)}[shown];
     return like_first_operand(c, zero_if_blind(c, grouped_dot(c, weights, v), bias));
+}
+
+/* Through the graph in that attribute, if there is one. */
+static ir_value modified(op_call *c, const char *name, ir_value x)
+{
+    if (!op_attr(c, name))
+        return x;
+    const resolved_graph *graph = op_graph(c, name, 1, 1);
+    ir_value *outputs = NEW_ARRAY(&c->cx->arena, ir_value, graph->source->outputs.count);
+    op_inline(c, graph, &x, outputs);
+    return broadcast(c, outputs[0], x->type.shape);
+}
+
+static ir_value flex_attention(op_call *c)
+{
+    ir_value q = op_ranked(c, Q, 4, 4), scores = scaled_scores(c, q, op_ranked(c, K, 4, 4));
+    ir_dtype precision = op_dtype(c, "softmax_precision", dtype(q));
+    op_require(c, ir_is_float(precision), "attribute 'softmax_precision' must be a float's dtype");
+    scores = modified(c, "score_mod", convert(c, scores, precision));
+    ir_value weights = op_softmax(c, widen(c, scores), 1U << FEATURES);
+    weights = modified(c, "prob_mod", convert(c, weights, precision));
+    return grouped_dot(c, convert(c, weights, dtype(q)), op_ranked(c, V, 4, 4));
 }
 
 /* [batch, 1, steps, half] from a table of cosines or sines. */
@@ -171,6 +198,8 @@ static const op_row rows[] = {
      op_linear_attention, 0},
     {"RotaryEmbedding", "X cos_cache sin_cache position_ids?#",
      "interleaved num_heads rotary_embedding_dim", 1, FLOATS, rotary_embedding, 0},
+    {"ai.onnx.preview::FlexAttention", "Q K V", "prob_mod scale score_mod softmax_precision", 1,
+     FLOATS, flex_attention, 0},
 };
 
 OP_FAMILY(op_attention, "Attention");

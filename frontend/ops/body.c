@@ -1,6 +1,8 @@
 /* Closes bodies over the values that they use, and builds loops from a function for one step. */
 #include "frontend/ops/body.h"
 
+#include "frontend/ops/sequence.h"
+
 #include <string.h>
 
 op_call op_open_body(const op_call *c)
@@ -63,6 +65,14 @@ ir_value op_import(op_call *body, ir_value x)
 {
     if (!x || !body->imports)
         return x;
+    const op_sequence *outside = op_as_sequence(x);
+    if (outside) {
+        op_sequence *inside = op_new_sequence(body, outside->count);
+        inside->absent = outside->absent;
+        for (int i = 0; i < inside->count; i++)
+            inside->items[i] = op_import(body, outside->items[i]);
+        return &inside->handle;
+    }
     void **slot = map_slot(&body->cx->arena, &body->imports->inside, &x, sizeof(ir_value));
     if (!*slot)
         *slot = (void *)op_checked(body, bring_in(body, x));
@@ -91,26 +101,50 @@ const resolved_graph *op_graph(op_call *c, const char *name, int n_inputs, int n
     return graph;
 }
 
-void op_inline(op_call *body, const resolved_graph *graph, const ir_value *inputs,
-               ir_value *outputs)
+op_call op_enter(op_call *body)
 {
-    expand_site around = *body->site;
-    around.b = body->b;
-    around.outer = NULL;
-    around.values = (map){0};
-    expand_site inside = around;
-    inside.outer = &around;
-
+    expand_site *around = arena_copy(&body->cx->arena, body->site, sizeof *around);
+    around->b = body->b;
+    around->outer = NULL;
+    around->values = (map){0};
     const model_names *captures = &body->node->captures;
     for (int i = 0; i < captures->count; i++) {
         ir_value x = NULL;
         expand_find(body->site, captures->at[i], &x);
-        expand_define(&around, captures->at[i], op_import(body, x));
+        expand_define(around, captures->at[i], op_import(body, x));
     }
+    op_call entered = *body;
+    entered.site = around;
+    entered.imports = NULL;
+    return entered;
+}
+
+void op_inline_any(op_call *body, const resolved_graph *graph, const ir_value *inputs,
+                   ir_value *outputs)
+{
+    const expand_site *around = op_enter(body).site;
+    expand_site inside = *around;
+    inside.outer = around;
+    inside.values = (map){0};
     for (int i = 0; i < graph->source->inputs.count; i++)
         expand_define(&inside, graph->source->inputs.at[i].name, inputs[i]);
     if (!expand_graph(&inside, graph, outputs))
         op_abandon(body);
+}
+
+void op_require_tensor(op_call *c, const resolved_graph *graph, const ir_value *outputs, int i)
+{
+    op_require(c, !op_as_sequence(outputs[i]),
+               "the body's output '%s' is a sequence or an optional value, but must be a tensor",
+               graph->source->outputs.at[i].name);
+}
+
+void op_inline(op_call *body, const resolved_graph *graph, const ir_value *inputs,
+               ir_value *outputs)
+{
+    op_inline_any(body, graph, inputs, outputs);
+    for (int i = 0; i < graph->source->outputs.count; i++)
+        op_require_tensor(body, graph, outputs, i);
 }
 
 /* Runs the step on (trip, carried..), and returns (go, carried.., emitted..). */

@@ -25,6 +25,12 @@ const resolved_graph *op_graph(op_call *c, const char *name, int n_inputs, int n
 /* Expands it in place. Whichever of the node's graphs it is, it imports the same values. */
 void op_inline(op_call *body, const resolved_graph *graph, const ir_value *inputs,
                ir_value *outputs);
+/* The same where outputs may be sequences or optional values. */
+void op_inline_any(op_call *body, const resolved_graph *graph, const ir_value *inputs,
+                   ir_value *outputs);
+void op_require_tensor(op_call *c, const resolved_graph *graph, const ir_value *outputs, int i);
+/* The node as if it stood inside the body, with all that its graphs capture imported. */
+op_call op_enter(op_call *body);
 
 /* Where a step finds and leaves things. */
 enum { STEP_TRIP, STEP_GO, STEP_CARRIED };

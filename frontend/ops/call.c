@@ -1,5 +1,6 @@
 /* Matches a node with its row's signature, and runs the expansion. */
 #include "frontend/ops/formula.h"
+#include "frontend/ops/sequence.h"
 
 void op_abandon(op_call *c)
 {
@@ -145,8 +146,12 @@ static void complete_operands(op_call *c)
     const op_words *words = &c->node->signature->operands;
     int n_single = words->count - (words->count > 0 && words->at[words->count - 1].repeated);
     ir_value *in = NEW_ARRAY(&c->cx->arena, ir_value, MAX(c->n_in, words->count));
-    for (int i = 0; i < c->n_in; i++)
+    for (int i = 0; i < c->n_in; i++) {
         in[i] = c->in[i];
+        op_require(c, !op_as_sequence(in[i]) || operand_word(c, i)->any_kind,
+                   "operand '%s' is a sequence or an optional value, but must be a tensor",
+                   op_operand_name(c, i));
+    }
     c->in = in;
     c->n_in = MAX(c->n_in, n_single);
     ir_dtype common = common_dtype(c);

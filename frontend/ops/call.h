@@ -87,6 +87,13 @@ int_list op_known_ints(op_call *c, int operand);
 float_list op_known_floats(op_call *c, int operand);
 dim op_known_dim(op_call *c, int operand);
 ir_shape op_known_shape(op_call *c, int operand);
+/* Gives up for want of the operand's value, and says what would make it known. */
+_Noreturn void op_fail_unknown(op_call *c, int operand);
+/* Elements in terms of unknowns, where they come from data. Lists that were followed with one map
+ * can be subtracted, if their elements are modest enough not to overflow. */
+dim_list op_follow(op_call *c, int operand, map *unknowns);
+bool op_is_unknown(dim d);
+bool op_is_modest(dim d);
 /* An extent that must not be symbolic. */
 int64_t op_fixed(op_call *c, dim extent);
 

@@ -1,5 +1,6 @@
-/* If, Loop and Scan. */
+/* If and Loop. */
 #include "frontend/ops/body.h"
+#include "frontend/ops/sequence.h"
 
 static ir_value *new_values(op_call *c, int count)
 {
@@ -18,11 +19,59 @@ static int known_truth(op_call *c, ir_value x)
     return known ? ir_tensor_get(known, 0) != 0 : -1;
 }
 
-static const ir_graph *branch_body(op_call *body, const resolved_graph *graph)
+typedef LIST(ir_value) value_list;
+
+/* A sequence among the results leaves the body as its elements. */
+static const ir_graph *branch_body(op_call *body, const resolved_graph *graph, ir_value *results)
 {
-    ir_value *results = new_values(body, output_count(graph));
-    op_inline(body, graph, NULL, results);
-    return op_close_body(body, body->n_out, results);
+    op_inline_any(body, graph, NULL, results);
+    value_list flat = {0};
+    for (int i = 0; i < body->n_out; i++) {
+        const op_sequence *s = op_as_sequence(results[i]);
+        for (int k = 0; k < (s ? s->count : 1); k++)
+            PUSH(&body->cx->arena, flat, s ? s->items[k] : results[i]);
+    }
+    return op_close_body(body, flat.count, flat.at);
+}
+
+/* Takes from *flat a result that is like `kind`. */
+static ir_value branch_result(op_call *c, ir_value kind, ir_value **flat)
+{
+    const op_sequence *x = op_as_sequence(kind);
+    if (!x)
+        return op_checked(c, *(*flat)++);
+    op_sequence *s = op_new_sequence(c, x->count);
+    s->absent = x->absent;
+    for (int i = 0; i < s->count; i++)
+        s->items[i] = op_checked(c, *(*flat)++);
+    return &s->handle;
+}
+
+static bool is_same_kind(ir_value if_true, ir_value if_false)
+{
+    const op_sequence *x = op_as_sequence(if_true), *y = op_as_sequence(if_false);
+    return x && y ? x->count == y->count && x->absent == y->absent : x == y;
+}
+
+static void branch_at_run_time(op_call *c, ir_value condition, const resolved_graph *then_graph,
+                               const resolved_graph *else_graph)
+{
+    op_call then_body = op_open_body(c), else_body = op_open_body(c);
+    ir_value *then_results = new_values(c, output_count(then_graph));
+    ir_value *else_results = new_values(c, output_count(else_graph));
+    const ir_graph *if_true = branch_body(&then_body, then_graph, then_results);
+    const ir_graph *if_false = branch_body(&else_body, else_graph, else_results);
+    for (int i = 0; i < c->n_out; i++)
+        op_require(c, is_same_kind(then_results[i], else_results[i]),
+                   "result %d is a sequence or an optional value, whose length or presence depends "
+                   "on the branch; give both branches the same, or bind the condition with --const",
+                   i);
+    int count = if_true->outputs.count;
+    ir_value *flat = new_values(c, count);
+    if (count > 0)
+        ir_if(c->b, condition, if_true, if_false, then_body.imports->arguments.at, count, flat);
+    for (int i = 0; i < c->n_out; i++)
+        c->out[i] = branch_result(c, then_results[i], &flat);
 }
 
 /* When the condition is known, the other branch need not even have valid shapes. */
@@ -35,17 +84,13 @@ static ir_value branch(op_call *c)
     if (truth >= 0) {
         const resolved_graph *taken = truth ? then_graph : else_graph;
         c->out = new_values(c, output_count(taken));
-        op_inline(c, taken, NULL, c->out);
+        op_inline_any(c, taken, NULL, c->out);
         return c->out[0];
     }
     /* Should the branches not agree, a condition on shapes is settled by fixing those. */
     bool wanted_shapes = c->site->expander->wanted_shapes;
     c->site->expander->wanted_shapes |= ir_known_dims(c->b, condition) != NULL;
-    op_call then_body = op_open_body(c), else_body = op_open_body(c);
-    const ir_graph *if_true = branch_body(&then_body, then_graph);
-    const ir_graph *if_false = branch_body(&else_body, else_graph);
-    ir_if(c->b, condition, if_true, if_false, then_body.imports->arguments.at, c->n_out, c->out);
-    op_checked(c, c->out[0]);
+    branch_at_run_time(c, condition, then_graph, else_graph);
     c->site->expander->wanted_shapes = wanted_shapes;
     return c->out[0];
 }
@@ -80,10 +125,50 @@ static void loop_step(op_call *body, const ir_value *in, ir_value *out, const vo
                    "the data; carry a buffer of fixed size instead");
 }
 
+/* A loop that carries a sequence runs at compile time, a trip's nodes after the last one's. */
+static ir_value unrolled_loop(op_call *c)
+{
+    int n_carried = c->n_in - 2, n_emitted = MAX(c->n_out - n_carried, 0), trip = 0;
+    const resolved_graph *graph = op_graph(c, "body", c->n_in, 1 + n_carried + n_emitted);
+    const model_port *ports = graph->source->inputs.at;
+    int64_t trips = c->in[0] ? op_fixed(c, op_known_dim(c, 0)) : INT64_MAX;
+    bool conditional = c->in[1];
+    ir_value *state = new_values(c, c->n_in), *outputs = new_values(c, output_count(graph));
+    value_list *emitted = NEW_ARRAY(&c->cx->arena, value_list, n_emitted);
+    for (int i = STEP_CARRIED; i < c->n_in; i++)
+        state[i] = c->in[i];
+    for (; trip < trips && (!conditional || op_known_floats(c, 1).at[0] != 0); trip++) {
+        op_require(c, trip < OP_MAX_UNROLL, "a loop that carries a sequence has at most %d trips",
+                   OP_MAX_UNROLL);
+        state[STEP_TRIP] = as_declared(c, ir_scalar(c->b, IR_I64, trip), &ports[STEP_TRIP]);
+        state[STEP_GO] = as_declared(c, ir_scalar(c->b, IR_BOOL, 1), &ports[STEP_GO]);
+        op_inline_any(c, graph, state, outputs);
+        op_require_tensor(c, graph, outputs, NEXT_GO);
+        c->in[1] = reshape(c, outputs[NEXT_GO], (ir_shape){0});
+        for (int i = 0; i < n_carried; i++)
+            state[STEP_CARRIED + i] = outputs[NEXT_CARRIED + i];
+        for (int i = 0; i < n_emitted; i++) {
+            op_require_tensor(c, graph, outputs, NEXT_CARRIED + n_carried + i);
+            PUSH(&c->cx->arena, emitted[i], outputs[NEXT_CARRIED + n_carried + i]);
+        }
+    }
+    op_require(c, trip > 0 || n_emitted == 0,
+               "the loop has no trip to give its scan outputs a shape");
+    for (int i = 0; i < c->n_out; i++)
+        c->out[i] = i < n_carried ? state[STEP_CARRIED + i]
+                                  : op_stack(c, trip, emitted[i - n_carried].at, 0);
+    return c->out[0];
+}
+
 static ir_value loop(op_call *c)
 {
     int n_carried = c->n_in - 2;
     op_require(c, c->in[0] || c->in[1], "the loop never ends; give 'M' or 'cond'");
+    if (c->in[1])
+        c->in[1] = op_scalar(c, 1);
+    for (int i = STEP_CARRIED; i < c->n_in; i++)
+        if (op_as_sequence(c->in[i]))
+            return unrolled_loop(c);
     loop_node node = {
         .loop = {.n_carried = n_carried,
                  .n_emitted = MAX(c->n_out - n_carried, 0),
@@ -107,80 +192,13 @@ static ir_value loop(op_call *c)
     return c->out[0];
 }
 
-typedef struct scan_node {
-    op_loop loop;
-    const resolved_graph *graph;
-    int n_scanned;
-    ir_value *scanned; /* each in the order of the trips, along its first axis */
-} scan_node;
-
-static void scan_step(op_call *body, const ir_value *in, ir_value *out, const void *user)
-{
-    const scan_node *node = user;
-    int n_carried = node->loop.n_carried;
-    ir_value *inputs = new_values(body, n_carried + node->n_scanned);
-    ir_value *outputs = new_values(body, output_count(node->graph));
-    for (int i = 0; i < n_carried; i++)
-        inputs[i] = in[STEP_CARRIED + i];
-    for (int i = 0; i < node->n_scanned; i++)
-        inputs[n_carried + i] = op_import_entry(body, node->scanned[i], in[STEP_TRIP]);
-    op_inline(body, node->graph, inputs, outputs);
-    for (int i = 0; i < n_carried + node->loop.n_emitted; i++)
-        out[NEXT_CARRIED + i] = outputs[i];
-}
-
-/* Entry i of a list that is all zeros when absent. */
-static int64_t entry(op_call *c, const char *name, int i)
-{
-    int_list list = op_ints(c, name);
-    op_require(c, list.count == 0 || i < list.count, "attribute '%s' has too few elements", name);
-    return list.count ? list.at[i] : 0;
-}
-
-static ir_value scan(op_call *c)
-{
-    op_require(c, c->opset >= 9, "Scan of opset 8 is not supported; convert the model to opset 9");
-    int64_t n_scanned = op_positive(c, "num_scan_inputs", 1);
-    op_require(c, n_scanned <= c->n_in, "'num_scan_inputs' is more than the %d operands", c->n_in);
-    int n_carried = c->n_in - (int)n_scanned;
-    scan_node node = {
-        .loop = {.n_carried = n_carried,
-                 .n_emitted = MAX(c->n_out - n_carried, 0),
-                 .carried = c->in},
-        .graph = op_graph(c, "body", c->n_in, MAX(c->n_out, n_carried)),
-        .n_scanned = (int)n_scanned,
-        .scanned = new_values(c, (int)n_scanned),
-    };
-    for (int i = 0; i < n_scanned; i++) {
-        ir_value x = c->in[n_carried + i];
-        x = op_move_axis(c, x, op_axis(c, entry(c, "scan_input_axes", i), rank(x)), 0);
-        node.scanned[i] = entry(c, "scan_input_directions", i) ? op_flip(c, x, 0) : x;
-        node.loop.length = extent(node.scanned[0], 0);
-        require_eq(c, extent(x, 0), node.loop.length, "the scanned axes must agree");
-    }
-    node.loop.trips = op_dim_value(c, node.loop.length, IR_I64);
-    node.loop.step = scan_step;
-    node.loop.user = &node;
-    const ir_value *results = op_run_loop(c, &node.loop);
-    for (int i = 0; i < c->n_out; i++) {
-        ir_value y = results[i];
-        if (i >= n_carried) {
-            y = entry(c, "scan_output_directions", i - n_carried) ? op_flip(c, y, 0) : y;
-            y = op_move_axis(c, y, 0,
-                             op_axis(c, entry(c, "scan_output_axes", i - n_carried), rank(y)));
-        }
-        c->out[i] = y;
-    }
-    return c->out[0];
-}
-
 static const op_row rows[] = {
     {"If", "cond#", "then_branch! else_branch!", ANY_COUNT, AS_GIVEN, branch, 0},
-    {"Loop", "M?# cond?# v_initial?*", "body!", ANY_COUNT, AS_GIVEN, loop, 0},
-    {"Scan", "initial_state_and_scan_inputs*",
-     "body! num_scan_inputs! scan_input_axes scan_input_directions scan_output_axes "
+    {"Loop", "M?# cond?# v_initial?*@", "body!", ANY_COUNT, AS_GIVEN, loop, 0},
+    {"Scan", "first? initial_state_and_scan_inputs?*",
+     "body! directions num_scan_inputs! scan_input_axes scan_input_directions scan_output_axes "
      "scan_output_directions",
-     ANY_COUNT, AS_GIVEN, scan, 0},
+     ANY_COUNT, AS_GIVEN, op_scan, 0},
 };
 
 OP_FAMILY(op_control, "Control flow");

@@ -69,11 +69,8 @@ ir_value op_deform_conv(op_call *c)
     dim groups = fixed(c, op_positive(c, "offset_group", 1));
     ir_shape shape = x->type.shape;
     shape.at[1] = extent(w, 0);
-    for (int axis = SPATIAL; axis < g.rank; axis++) {
-        dim padded = dim_add(shape.at[axis], dim_add(g.before[axis], g.after[axis]));
-        dim slack = dim_addi(padded, -window_span(&g, axis));
-        shape.at[axis] = dim_addi(dim_divi(slack, g.window.stride[axis]), 1);
-    }
+    for (int axis = SPATIAL; axis < g.rank; axis++)
+        shape.at[axis] = window_count(&g, axis, shape.at[axis]);
     int count = g.rank - SPATIAL;
     ir_value offsets = by_tap(c, op_ranked(c, 2, g.rank, g.rank), &shape, groups, count);
     ir_value at[MAX_SPATIAL] = {0}, mask = NULL;

@@ -24,6 +24,12 @@ dim op_count(op_call *c, ir_value x, unsigned axes)
     return count;
 }
 
+ir_value op_stored(op_call *c, ir_value x)
+{
+    const ir_tensor *known = ir_known_tensor(c->b, x);
+    return known ? op_checked(c, ir_constant(c->b, known)) : x;
+}
+
 ir_value op_dim_value(op_call *c, dim value, ir_dtype to)
 {
     return convert(c, ir_dims(c->b, &(ir_type){.dtype = IR_I64}, &value), to);

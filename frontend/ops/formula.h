@@ -102,6 +102,8 @@ void op_check_rank(op_call *c, int rank);
 void op_insert_extent(op_call *c, ir_shape *shape, int axis, dim extent);
 /* The product of the extents in a set of axes. */
 dim op_count(op_call *c, ir_value x, unsigned axes);
+/* x as a constant if it can be known now, even where folding would not store one so large. */
+ir_value op_stored(op_call *c, ir_value x);
 ir_value op_dim_value(op_call *c, dim value, ir_dtype to);
 /* 0, 1, .. n - 1 as i64, along one axis of a tensor of that rank. */
 ir_value op_positions(op_call *c, dim n, int axis, int rank);
@@ -137,19 +139,24 @@ ir_value op_matmul(op_call *c, ir_value x, ir_value y);
 #define OP_CONV_ATTRIBUTES "auto_pad dilations group kernel_shape pads strides"
 /* With the node's OP_CONV_ATTRIBUTES. `bias` may be NULL. */
 ir_value op_convolve(op_call *c, ir_value x, ir_value w, ir_value bias);
+/* Along a new axis. */
+ir_value op_stack(op_call *c, int count, const ir_value *items, int axis);
 /* As ONNX's Gather and GatherElements. */
 ir_value op_take(op_call *c, ir_value x, int axis, ir_value indices);
 ir_value op_take_elements(op_call *c, ir_value x, int axis, ir_value indices);
 /* Where a position that is negative counts from the end. */
 dim op_from_end(dim position, dim n);
 
-/* Expansions that have a file of their own. */
+/* Expansions that are not in the file of their row. */
+ir_value op_columns_to_image(op_call *c);
 ir_value op_deform_conv(op_call *c);
 ir_value op_determinant(op_call *c);
 ir_value op_einsum(op_call *c);
 ir_value op_linear_attention(op_call *c);
+ir_value op_log(op_call *c);
 ir_value op_max_roi_pool(op_call *c);
 ir_value op_resize(op_call *c);
 ir_value op_roi_align(op_call *c);
+ir_value op_scan(op_call *c);
 
 #endif

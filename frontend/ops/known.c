@@ -33,7 +33,7 @@ static bool trace_inputs(op_call *c, ir_value x)
     return varies;
 }
 
-static _Noreturn void fail_unknown(op_call *c, int operand)
+void op_fail_unknown(op_call *c, int operand)
 {
     expander *e = c->site->expander;
     int first = e->wanted_values.count;
@@ -42,7 +42,7 @@ static _Noreturn void fail_unknown(op_call *c, int operand)
                      op_operand_name(c, operand));
     if (trace_inputs(c, c->in[operand])) {
         e->wanted_values.count = first;
-        op_fail(c, "%s changes as a loop runs; index with Gather, or unroll the loop", problem);
+        op_fail(c, "%s changes as a loop runs; keep the extent fixed, or unroll the loop", problem);
     }
     if (e->wanted_values.count > first) {
         const char *input = e->wanted_values.at[first]->name;
@@ -78,7 +78,7 @@ dim_list op_known_dims(op_call *c, int operand)
                op_operand_name(c, operand), ir_dtypes[dtype(x)].name);
     const dim *dims = ir_known_dims(c->b, x);
     if (!dims)
-        fail_unknown(c, operand);
+        op_fail_unknown(c, operand);
     return (dim_list){count, dims};
 }
 
@@ -98,7 +98,7 @@ float_list op_known_floats(op_call *c, int operand)
         return (float_list){0};
     const ir_tensor *t = ir_known_tensor(c->b, c->in[operand]);
     if (!t)
-        fail_unknown(c, operand);
+        op_fail_unknown(c, operand);
     double *values = NEW_ARRAY(&c->cx->arena, double, count);
     for (int i = 0; i < count; i++)
         values[i] = ir_bits_to_double(t->dtype, ir_tensor_get(t, i));

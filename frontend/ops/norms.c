@@ -8,14 +8,43 @@ ir_value op_softmax(op_call *c, ir_value x, unsigned axes)
     return divide(c, e, reduce(c, IR_ADD, e, axes));
 }
 
-/* The 1 that each maximum adds is summed apart, or it would swallow a small loss. */
+/* The sum of e, less 1. Terms that are 1 are summed apart, or they would swallow the small ones. */
+static ir_value excess_over_one(op_call *c, ir_value e, ir_value is_one, unsigned axes)
+{
+    ir_value ones = convert(c, is_one, dtype(e));
+    ir_value rest = reduce(c, IR_ADD, sub(c, e, ones), axes);
+    return add(c, rest, with(c, IR_SUB, reduce(c, IR_ADD, ones, axes), 1));
+}
+
 ir_value op_log_softmax(op_call *c, ir_value x, unsigned axes)
 {
     x = sub(c, x, reduce(c, IR_MAX, x, axes));
-    ir_value ones = convert(c, with(c, IR_EQ, x, 0), dtype(x));
-    ir_value rest = reduce(c, IR_ADD, sub(c, unary(c, IR_EXP, x), ones), axes);
-    ir_value ties = with(c, IR_SUB, reduce(c, IR_ADD, ones, axes), 1);
-    return sub(c, x, unary(c, IR_LOG1P, add(c, rest, ties)));
+    ir_value excess = excess_over_one(c, unary(c, IR_EXP, x), with(c, IR_EQ, x, 0), axes);
+    return sub(c, x, unary(c, IR_LOG1P, excess));
+}
+
+/* The node that computed x, past any rounding of that operator's own result to 16 bits. */
+static const ir_node *maker(ir_value x)
+{
+    ir_value half = x->node->op == IR_CONVERT ? x->node->operands[0] : NULL;
+    if (!half || !ir_is_half(dtype(half)) || half->node->op != IR_CONVERT)
+        return x->node;
+    const ir_node *exact = half->node->operands[0]->node;
+    return exact->origin == half->node->origin ? exact : x->node;
+}
+
+/* Exporters spell LogSoftmax out as log(sum(exp(x - m))), which gets the same care. */
+ir_value op_log(op_call *c)
+{
+    ir_value y = unary(c, IR_LOG, c->in[0]);
+    const ir_node *sum = maker(c->in[0]);
+    if (sum->op != IR_REDUCE || sum->attrs.combine != IR_ADD)
+        return y;
+    ir_value e = sum->operands[0];
+    if (maker(e)->op != IR_EXP || maker(maker(e)->operands[0])->op != IR_SUB)
+        return y;
+    ir_value excess = excess_over_one(c, e, with(c, IR_EQ, e, 1), sum->attrs.axes);
+    return where(c, with(c, IR_LT, excess, 0), y, unary(c, IR_LOG1P, excess));
 }
 
 static int softmax_axis(op_call *c)

@@ -61,6 +61,7 @@ static ir_value range(op_call *c)
 }
 
 enum { HANN, HAMMING, BLACKMAN };
+enum { LONGEST_STORED_WINDOW = 1 << 16 };
 
 /* a - b cos(t) + c cos(2t), over one turn of t. */
 static ir_value cosine_window(op_call *c)
@@ -77,7 +78,8 @@ static ir_value cosine_window(op_call *c)
     ir_value t = divide(c, scaled(c, convert(c, op_positions(c, n, 0, 1), IR_F64), 2 * M_PI), turn);
     ir_value y = with(c, IR_ADD, scaled(c, unary(c, IR_COS, t), -k[1]), k[0]);
     y = add(c, y, scaled(c, unary(c, IR_COS, scaled(c, t, 2)), k[2]));
-    return convert(c, y, op_dtype(c, "output_datatype", IR_F32));
+    y = convert(c, y, op_dtype(c, "output_datatype", IR_F32));
+    return n->hi <= LONGEST_STORED_WINDOW ? op_stored(c, y) : y;
 }
 
 static int clamped_axis(int64_t axis, int rank)
@@ -231,7 +233,7 @@ static const op_row rows[] = {
     {"HammingWindow", "size#", "alpha beta output_datatype periodic", 1, AS_GIVEN, cosine_window,
      HAMMING},
     {"HannWindow", "size#", "output_datatype periodic", 1, AS_GIVEN, cosine_window, HANN},
-    {"Identity", "input", "", 1, AS_GIVEN, identity, 0},
+    {"Identity", "input@", "", 1, AS_GIVEN, identity, 0},
     {"Range", "start limit delta", "stash_type", 1, NUMBERS, range, 0},
     {"Reshape", "data shape#", "allowzero", 1, AS_GIVEN, reshape_to, 0},
     {"Shape", "data", "start end", 1, AS_GIVEN, shape_of, 0},

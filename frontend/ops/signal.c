@@ -208,6 +208,7 @@ static ir_value stft(op_call *c)
 
 /* The mel scale is a multiple of log(1 + hertz / MEL_KNEE). */
 static const double MEL_KNEE = 700;
+enum { MAX_STORED_WEIGHTS = 1 << 20 };
 
 static ir_value real_operand(op_call *c, int operand)
 {
@@ -235,7 +236,8 @@ static ir_value mel_weights(op_call *c)
         divide(c, unary(c, IR_ABS, sub(c, bin, peak)), unary(c, IR_ABS, sub(c, foot, peak)));
     ir_value y = where(c, equal(c, bin, peak), like(c, bin, 1),
                        with(c, IR_MAX, sub(c, like(c, bin, 1), slope), 0));
-    return convert(c, y, op_dtype(c, "output_datatype", IR_F32));
+    y = convert(c, y, op_dtype(c, "output_datatype", IR_F32));
+    return element_count(c, y)->hi <= MAX_STORED_WEIGHTS ? op_stored(c, y) : y;
 }
 
 static const op_row rows[] = {

@@ -26,19 +26,43 @@ static ir_value slice_one_axis(op_call *c, ir_value x, int axis, dim start, dim 
     return op_checked(c, ir_slice_axis(c->b, x, axis, start, length->hi > 1 ? step : 1, length));
 }
 
+/* Bounds that come from data, but lie a known distance apart. Nothing can be clamped, since the
+ * extent is settled, so bounds that would need it fail the call. So do those of mixed signs. */
+static ir_value slide_along(op_call *c, ir_value x, int axis, int i, dim distance, int64_t step)
+{
+    op_require(c, step != 0, "a step is 0; steps must be positive or negative");
+    step = MAX(-BEYOND_ANY_AXIS, MIN(step, BEYOND_ANY_AXIS));
+    dim span = dim_max(dim_muli(distance, step > 0 ? 1 : -1), fixed(c, 0));
+    ir_value start = convert(c, op_pick(c, op_along(c, c->in[1], 0, 1), 0, i), IR_I64);
+    ir_value end = convert(c, op_pick(c, op_along(c, c->in[2], 0, 1), 0, i), IR_I64);
+    ir_value at = op_positions(c, dim_ceil_divi(span, step > 0 ? step : -step), 0, 1);
+    ir_value sound = equal(c, with(c, IR_LT, start, 0), with(c, IR_LT, end, 0));
+    start = where(c, sound, start, like(c, start, 4.0 * (double)BEYOND_ANY_AXIS));
+    return op_take(c, x, axis, add(c, start, scaled(c, at, (double)step)));
+}
+
 static ir_value slice_axes(op_call *c)
 {
     ir_value x = c->in[0];
-    dim_list starts = op_known_dims(c, 1), ends = op_known_dims(c, 2);
+    map unknowns = {0};
+    dim_list starts = op_follow(c, 1, &unknowns), ends = op_follow(c, 2, &unknowns);
     int_list axes = op_axis_list(c, op_known_ints(c, 3), rank(x)), steps = op_known_ints(c, 4);
     int n = starts.count;
     op_require(c,
                ends.count == n && (c->in[3] && n ? axes.count == n : axes.count >= n) &&
                    (!c->in[4] || steps.count == n),
                "'starts', 'ends', 'axes' and 'steps' must have one element for each axis sliced");
-    for (int i = 0; i < n; i++)
-        x = slice_one_axis(c, x, (int)axes.at[i], starts.at[i], ends.at[i],
-                           c->in[4] ? steps.at[i] : 1);
+    for (int i = 0; i < n; i++) {
+        int axis = (int)axes.at[i];
+        int64_t step = c->in[4] ? steps.at[i] : 1;
+        dim start = starts.at[i], end = ends.at[i];
+        if (!op_is_unknown(start) && !op_is_unknown(end))
+            x = slice_one_axis(c, x, axis, start, end, step);
+        else if (op_is_modest(start) && op_is_modest(end) && !op_is_unknown(dim_sub(end, start)))
+            x = slide_along(c, x, axis, i, dim_sub(end, start), step);
+        else
+            op_fail_unknown(c, op_is_unknown(start) ? 1 : 2);
+    }
     return x;
 }
 

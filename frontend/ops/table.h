@@ -18,7 +18,8 @@ enum { ANY_COUNT = -1 };
 typedef struct op_row {
     const char *name; /* outside the default domain, "domain::name" */
     /* ONNX's names, in order: "X W B?". After a name, ? makes it optional and * repeats it. An
-     * operand given as an attribute takes the dtype of the others, unless # gives it its own. */
+     * operand given as an attribute takes the dtype of the others, unless # gives it its own.
+     * @ lets it be a sequence or an optional value. */
     const char *operands;
     const char *attributes; /* "axis keepdims"; ! marks a required one */
     int results;            /* the most that it has, or ANY_COUNT */
@@ -38,7 +39,7 @@ typedef struct op_family {
 
 extern const op_family op_arithmetic, op_activations, op_shapes, op_slices, op_indexing,
     op_reductions, op_norms, op_products, op_windows, op_sampling, op_attention, op_recurrent,
-    op_control, op_quantization, op_losses, op_signal, op_packing, op_ml;
+    op_control, op_quantization, op_losses, op_signal, op_packing, op_ml, op_sequences;
 
 /* Ends with NULL. */
 extern const op_family *const op_families[];
@@ -46,7 +47,7 @@ extern const op_family *const op_families[];
 /* One name in a row's operands or attributes. */
 typedef struct op_word {
     const char *name;
-    bool optional, repeated, required, own_dtype;
+    bool optional, repeated, required, own_dtype, any_kind;
 } op_word;
 
 typedef LIST(op_word) op_words;

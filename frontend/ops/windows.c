@@ -333,37 +333,19 @@ static ir_value max_unpool(op_call *c)
     return reshape(c, ir_scatter(c->b, IR_REPLACE, zeros, x, 1, &c->in[1]), shape);
 }
 
-/* Adds every window's elements back into the padded image, whose padding is then cut off. */
-static ir_value columns_to_image(op_call *c)
+/* A short filter is a sum of shifted rows, which needs no change of layout. */
+static ir_value filter_channels(op_call *c, ir_value x, ir_value w, const geometry *g)
 {
-    ir_value x = op_ranked(c, 0, 3, 3);
-    ir_shape shape = op_known_shape(c, 1), block = op_known_shape(c, 2), taps = block;
-    int n = shape.rank;
-    op_require(c, block.rank == n, "'image_shape' and 'block_shape' must be equally long");
-    dim channels = dim_div(extent(x, 1), ir_shape_count(c->cx, &block));
-    for (int axis = 0; axis < SPATIAL; axis++) {
-        op_insert_extent(c, &shape, axis, axis ? channels : extent(x, 0));
-        op_insert_extent(c, &block, axis, shape.at[axis]);
-        op_insert_extent(c, &taps, axis, shape.at[axis]);
+    enum { MAX_SHIFTS = 8 };
+    ir_value whole = op_checked(c, ir_conv(c->b, x, w, &g->window, op_fixed(c, extent(x, 1))));
+    if (g->window.size[SPATIAL] > MAX_SHIFTS || extent(w, 0) != extent(x, 1))
+        return whole;
+    ir_value y = NULL;
+    for (int k = 0; k < g->window.size[SPATIAL]; k++) {
+        ir_value term = mul(c, tap(c, x, g, k, whole), op_pick(c, w, SPATIAL, k));
+        y = y ? add(c, y, term) : term;
     }
-    ir_value image = broadcast(c, like(c, x, 0), shape), indices[IR_MAX_RANK] = {0};
-    geometry g = op_geometry(c, image, broadcast(c, like(c, x, 0), block));
-    image = padded(c, image, like(c, x, 0), &g);
-    for (int axis = 0; axis < g.rank; axis++) {
-        indices[axis] = scaled(c, op_positions(c, block.at[axis], axis, g.rank + n),
-                               (double)g.window.dilation[axis]);
-        if (axis < SPATIAL)
-            continue;
-        dim slack = dim_addi(extent(image, axis), -window_span(&g, axis));
-        dim windows = dim_addi(dim_divi(slack, g.window.stride[axis]), 1);
-        op_insert_extent(c, &taps, taps.rank, windows);
-        ir_value start = op_positions(c, windows, axis + n, g.rank + n);
-        indices[axis] = add(c, indices[axis], scaled(c, start, (double)g.window.stride[axis]));
-        g.before[axis] = dim_muli(g.before[axis], -1);
-        g.after[axis] = dim_muli(g.after[axis], -1);
-    }
-    image = op_checked(c, ir_scatter(c->b, IR_ADD, image, reshape(c, x, taps), g.rank, indices));
-    return padded(c, image, like(c, x, 0), &g);
+    return y;
 }
 
 /* A depthwise convolution that looks back into the end of the previous call's input. */
@@ -379,8 +361,7 @@ static ir_value causal_conv(op_call *c)
     c->out[1] = slice(c, whole, SPATIAL, extent(x, SPATIAL), history);
     if (dim_is(extent(x, SPATIAL), 0))
         return x;
-    ir_value y = op_checked(c, ir_conv(c->b, whole, w, &g.window, op_fixed(c, extent(x, 1))));
-    y = biased(c, y, c->in[2]);
+    ir_value y = biased(c, filter_channels(c, whole, w, &g), c->in[2]);
     return OP_CHOICE(c, "activation", "none", "silu", "swish") ? mul(c, y, unary(c, IR_LOGISTIC, y))
                                                                : y;
 }
@@ -392,7 +373,7 @@ static const op_row rows[] = {
     {"CausalConvWithState", "input weight bias? past_state?", "activation dilation", 2, FLOATS,
      causal_conv, 0},
     {"Col2Im", "input image_shape# block_shape#", "dilations pads strides", 1, NUMBERS,
-     columns_to_image, 0},
+     op_columns_to_image, 0},
     {"Conv", "X W B?", OP_CONV_ATTRIBUTES, 1, FLOATS, conv, 0},
     {"ConvTranspose", "X W B?", OP_CONV_ATTRIBUTES " output_padding output_shape", 1, FLOATS,
      conv_transpose, 0},

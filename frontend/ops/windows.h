@@ -24,4 +24,11 @@ static inline int64_t window_span(const geometry *g, int axis)
     return (g->window.size[axis] - 1) * g->window.dilation[axis] + 1;
 }
 
+/* How many windows fit along an axis of extent n, before its padding. */
+static inline dim window_count(const geometry *g, int axis, dim n)
+{
+    dim padded = dim_add(n, dim_add(g->before[axis], g->after[axis]));
+    return dim_addi(dim_divi(dim_addi(padded, -window_span(g, axis)), g->window.stride[axis]), 1);
+}
+
 #endif

@@ -166,9 +166,80 @@ static const model_case control[] = {
      "y f32[1] -4; z f32[1] -1"},
 };
 
+#define BOXES "x f32[1,1,h=2,w=3] 1 2 3 4 5 6; "
+
+static const model_case searches[] = {
+    {"top k breaks ties by place", "x f32[n=5] 1 nan 3 3 -inf", "y, i = TopK(x) {'K': [3]}",
+     "y f32[3] nan 3 3; i i64[3] 1 2 3"},
+    {"top k of too few", "x f32[2] 1 2", "y = TopK(x) {'k': 3}", "!3 elements cannot be chosen"},
+    {"a mean of large integers", "x i64[2] -9e18 7; i i64[2] 0 0; u i64[2] -9e18 -9e18",
+     "y = ScatterElements(x, i, u) {'reduction': 'mean'}", "y i64[2] -9e+18 7"},
+    {"an integer mean rounds down", "x i8[1] -128; i i64[1] 0; u i8[1] -127",
+     "y = ScatterElements(x, i, u) {'reduction': 'mean'}", "y i8[1] -128"},
+    {"a mean of large doubles", "x f64[1] 1.5e308; i i64[1] 0",
+     "y = ScatterElements(x, i, x) {'reduction': 'mean'}", "y f64[1] 1.5e+308"},
+    {"determinants that need a swap, or are 0", "x f32[b=2,n=2,n=2] 0 2 3 1 0 1 0 5", "y = Det(x)",
+     "y f32[2] -6 0"},
+    {"bins of whole pixels", BOXES "r f32[k=2,5] 0 0 0 2 1 0 2 0 5 0",
+     "y = MaxRoiPool(x, r) {'pooled_shape': [1, 2]}", "y f32[2,1,1,2] 5 6 3 0"},
+    {"samples by the size of each box", BOXES "r f32[k=2,4] 0 0 3 2 1 1 1 1; i i64[k=2] 0 0",
+     "y = RoiAlign(x, r, i)", "y f32[2,1,1,1] 3.5 0"},
+    {"a small loss, spelt out", "x f32[2] 0 -20",
+     "m = ReduceMax(x); d = Sub(x, m); e = Exp(d); s = ReduceSum(e); y = Log(s)",
+     "y f32[1] 2.0612e-09"},
+    {"a small sum of exponentials", "x f32[2] -30 -30; m f32[] 0",
+     "d = Sub(x, m); e = Exp(d); s = ReduceSum(e); y = Log(s)", "y f32[1] -29.307"},
+};
+
+#define SLIDE "e = Add(i) {'B': 2}; y = Slice(x, i, e)"
+
+static const model_case sequences[] = {
+    {"a slice that slides with the trip", "x f32[n=4] 1 2 3 4; s f32[2] 0 0",
+     "y = Loop(_, _, s) {'M': 3, 'body': {<t, c, v: i = Unsqueeze(t) {'axes': [0]};"
+     "e = Add(i) {'B': 2}; p = Slice(x, i, e); w = Add(v, p) -> c, w>}}",
+     "y f32[2] 6 9"},
+    {"a slice that grows with the trip", "x f32[4] 1 2 3 4; s f32[] 0",
+     "y = Loop(_, _, s) {'M': 3, 'body': {<t, c, v: i = Unsqueeze(t) {'axes': [0]};"
+     "p = Slice(x, i) {'ends': [4]}; w = ReduceSum(p) {'keepdims': 0} -> c, w>}}",
+     "!changes as a loop runs"},
+    {"a slice from data", "x f32[4] 1 2 3 4; i i64[1] -3", SLIDE, "y f32[2] 2 3"},
+    {"a slice from data past the end", "x f32[4] 1 2 3 4; i i64[1] 3", SLIDE, "!out of range"},
+    {"a slice from data round the end", "x f32[4] 1 2 3 4; i i64[1] -1", SLIDE, "!out of range"},
+    {"a scan of opset 8", "n i64[b=2] 1 2; s f32[b=2] 0 10; x f32[b=2,t=2] 1 2 3 4; k f32[] 2",
+     "{'opset': 8} y, z = Scan(n, s, x) {'num_scan_inputs': 1, 'directions': [1],"
+     "'body': {<a, e: f = Mul(e, k); b = Add(a, f) -> b, e>}}",
+     "y f32[2] 2 24; z f32[2,2] 1 0 4 3"},
+    {"a loop fills a sequence", "x f32[n=1] 3",
+     "s = SequenceEmpty(); t = Loop(_, _, s) {'M': 3, 'body': {<i, c, v: f = Cast(i) {'to': 1};"
+     "e = Mul(x, f); w = SequenceInsert(v, e) {'position': 0} -> c, w>}};"
+     "y = ConcatFromSequence(t) {'axis': 0}",
+     "y f32[3] 6 3 0"},
+    {"an element chosen by data", "x f32[2,2] 1 2 3 4; i i64[] -1",
+     "s = SplitToSequence(x) {'axis': 1, 'keepdims': 0};"
+     "t = SequenceMap(s) {'body': {<a: b = Neg(a) -> b>}}; y = SequenceAt(t, i)",
+     "y f32[2] -2 -4"},
+    {"a sequence through a branch", "x f32[3] 1 2 3; c bool[] 0",
+     "s = SplitToSequence(x); t = If(c) {'then_branch': {<: a = SequenceErase(s) -> a>},"
+     "'else_branch': {<: b = SequenceErase(s) {'position': 0} -> b>}};"
+     "y = ConcatFromSequence(t) {'axis': 0}",
+     "y f32[2] 2 3"},
+    {"an optional value that depends on a branch", "x f32[] 1; c bool[] 0",
+     "t = If(c) {'then_branch': {<: a = Optional(x) -> a>},"
+     "'else_branch': {<: b = Optional() -> b>}}; y = OptionalHasElement(t)",
+     "!depends on the branch"},
+    {"a sequence as a tensor", "x f32[] 1", "s = SequenceConstruct(x); y = Neg(s)",
+     "!must be a tensor"},
+    {"a sequence as an output", "x f32[] 1", "y = SequenceConstruct(x)", "!return its tensors"},
+    {"an attribute that a function lacks", "x f32[] 1",
+     "{'functions': [{'name': 'F', 'declares': ['idle'], <a: b = Neg(a) -> b>}]}"
+     "z = F(x) {'idle': 1}; y = F(z) {'k': 1}",
+     "!node 'y'|no attribute 'k'"},
+};
+
 #define RUN(cases) model_cases_run(#cases, COUNT_OF(cases), cases)
 
 int main(void)
 {
-    return RUN(arithmetic) + RUN(shapes) + RUN(reductions) + RUN(windows) + RUN(control);
+    return RUN(arithmetic) + RUN(shapes) + RUN(reductions) + RUN(windows) + RUN(control) +
+           RUN(searches) + RUN(sequences);
 }
