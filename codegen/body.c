@@ -1,4 +1,4 @@
-/* A plan's steps as functions of (context, dims, tensors) that return a status, and the kernels
+/* A plan's steps as functions of (context, symbols, tensors) that return a status, and the kernels
  * that they call. They trust their arguments, and find their workspace and scratch in the context.
  */
 #include "codegen/kernel.h"
@@ -66,6 +66,8 @@ static ll_value buffer_address(body *b, const plan_buffer *buffer)
 {
     ll *l = b->u->l;
     ll_value start = buffer->place == PLAN_WEIGHTS ? b->u->weights : b->workspace;
+    if (buffer->place == PLAN_STATE)
+        start = state_address(l, 0);
     if (buffer->place == PLAN_ARGUMENT)
         start = ll_load_pointer(l, ll_parameter(l, 2), buffer->argument);
     return buffer->offset ? ll_offset(l, start, IR_U8, ll_dim(l, buffer->offset, &b->scope))
@@ -124,6 +126,16 @@ static void emit_guard(body *b, const ir_guard *guard)
         return;
     ll_value fails = guard_fails(b->u, guard, &b->scope);
     fail_call_if(b->u, fails, TG_ERROR_DIMENSION, detail_text(b->u, guard->origin, guard->message));
+}
+
+/* No step before it in the function has read the symbol, so the scope does not remember it. */
+static void emit_measure(body *b, const plan_step *step)
+{
+    ll *l = b->u->l;
+    ll_value x = ll_load(l, buffer_address(b, step->operands.at[0].buffer), IR_I64, 1, NULL);
+    x = ll_binary(l, IR_MIN, IR_I64, x, ll_dim(l, step->symbol->a, &b->scope));
+    x = ll_binary(l, IR_MAX, IR_I64, x, ll_int(l, 0));
+    ll_set(l, ll_parameter(l, 1), WORD(step->symbol->slot), x);
 }
 
 static void call_steps(ll *l, ll_value function)
@@ -200,6 +212,7 @@ static ll_value emit_short_block(body *b, plan_block block)
         switch (step->kind) {
         case PLAN_KERNEL: emit_kernel_step(b, step); break;
         case PLAN_GUARD: emit_guard(b, &step->guard); break;
+        case PLAN_MEASURE: emit_measure(b, step); break;
         case PLAN_BRANCH: emit_branch(b, step, inner[i]); break;
         case PLAN_LOOP: emit_loop(b, step, inner[i][0]); break;
         }
@@ -234,7 +247,8 @@ void emit_bodies(unit *u)
     map checked = {0};
     for (int i = 0; i < g->guards.count; i++) {
         ir_guard *guard = &g->guards.at[i];
-        *map_slot(&g->cx->arena, &checked, &guard->nonnegative, sizeof(dim)) = guard;
+        if (guard->nonnegative->moment == DIM_GIVEN)
+            *map_slot(&g->cx->arena, &checked, &guard->nonnegative, sizeof(dim)) = guard;
     }
     for (int i = 0; i < u->program->target->n_cpus; i++) {
         body b = {.u = u, .plan = &u->program->plans[i], .checked = checked};

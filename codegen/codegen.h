@@ -40,7 +40,7 @@ typedef struct codegen_bytes {
 bool codegen_emit(const program *p, const char *name, codegen_product product, codegen_bytes *out);
 
 /* Loads the program's object into this process, for tg_context_create and tg_model_info.run. The
- * model's free dimensions are the context's symbols, in order. With `probes`, the code reports to
+ * model's dimensions are p->dims. With `probes`, the code reports to
  * codegen_profile around each kernel. Returns NULL after an error. */
 const tg_model_info *codegen_load(const program *p, bool probes);
 

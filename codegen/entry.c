@@ -10,13 +10,26 @@ static ll_value both(ll *l, ll_value x, ll_value y)
 }
 
 /* The call works on its own copy, which no output can overlap. */
-static void copy_dims(unit *u, ll_value given, ll_value copy)
+static void read_dims(unit *u, ll_value dims, ll_value symbols)
 {
     ll *l = u->l;
-    if (l->cx->symbols.count)
-        fail_call_if(u, ll_is_null(l, given), TG_ERROR_ARGUMENT, ll_string(l, "the dimensions"));
-    for (int i = 0; i < l->cx->symbols.count; i++)
-        ll_set(l, copy, WORD(i), ll_get(l, given, WORD(i), 'l'));
+    const program *p = u->program;
+    if (takes_dims(p))
+        fail_call_if(u, ll_is_null(l, dims), TG_ERROR_ARGUMENT, ll_string(l, "the dimensions"));
+    for (int i = 0; i < p->dims.count; i++)
+        if (dim_source(p->dims.at[i]) == TG_DIM_GIVEN)
+            ll_set(l, symbols, WORD(p->dims.at[i]->slot), ll_get(l, dims, WORD(i), 'l'));
+}
+
+static void write_dims(unit *u, ll_value dims, ll_value symbols)
+{
+    ll *l = u->l;
+    const program *p = u->program;
+    ll_branch branch = ll_if_begin(l, ll_not(l, ll_is_null(l, dims)), LL_EITHER_WAY, 0, NULL);
+    for (int i = 0; i < p->dims.count; i++)
+        if (dim_source(p->dims.at[i]) != TG_DIM_GIVEN)
+            ll_set(l, dims, WORD(i), ll_get(l, symbols, WORD(p->dims.at[i]->slot), 'l'));
+    ll_if_end(l, &branch);
 }
 
 /* Checks the dimensions on the way. */
@@ -75,7 +88,7 @@ static void check_tensors(unit *u, ll_value dims, ll_value tensors, ll_value siz
     ll_value is_null = ll_binary(l, IR_EQ, IR_U64, own.start, ll_int(l, 0));
     blame_tensor_if(u, both(l, is_null, own.has_bytes), TG_ERROR_ARGUMENT, each.index);
 
-    ll_value is_output = ll_binary(l, IR_LE, IR_I64, ll_int(l, g->inputs.count), each.index);
+    ll_value is_output = ll_binary(l, IR_LE, IR_I64, ll_int(l, input_count(g)), each.index);
     ll_branch branch = ll_if_begin(l, is_output, LL_EITHER_WAY, 0, NULL);
     ll_loop earlier = ll_loop_begin(l, ll_int(l, 0), each.index, 1, 0, NULL);
     span other = tensor_span(l, tensors, sizes, earlier.index);
@@ -110,14 +123,14 @@ static ll_value call_body(unit *u, ll_value dims, ll_value tensors)
     ll *l = u->l;
     ll_value arguments[] = {ll_parameter(l, 0), dims, tensors};
     ll_value variant = CONTEXT_GET(l, variant, 'i');
-    int last = u->program->target->n_cpus - 1;
-    for (int i = 0; i < last; i++) {
+    ll_value status = ll_int32(l, TG_ERROR_CPU);
+    for (int i = 0; i < u->program->target->n_cpus; i++) {
         ll_value chosen = ll_binary(l, IR_EQ, IR_I32, variant, ll_int32(l, i));
-        ll_branch branch = ll_if_begin(l, chosen, LL_EITHER_WAY, 0, NULL);
-        ll_leave(l, ll_call_declared(l, u->bodies[i], arguments));
+        ll_branch branch = ll_if_begin(l, chosen, LL_EITHER_WAY, 1, &status);
+        status = ll_call_declared(l, u->bodies[i], arguments);
         ll_if_end(l, &branch);
     }
-    return ll_call_declared(l, u->bodies[last], arguments);
+    return status;
 }
 
 /* The part of a call that has the context to itself, and so may return from anywhere. */
@@ -126,15 +139,19 @@ static ll_value emit_locked(unit *u)
     ll *l = u->l;
     ll_value function = unit_function(u, ".locked", "ippp");
     ll_value tensors = ll_parameter(l, 2);
-    ll_value dims = ll_stack(l, l->cx->symbols.count), memory = ll_stack(l, 2);
+    ll_value symbols = ll_stack(l, l->cx->symbols.count), memory = ll_stack(l, 2);
     ll_value sizes = ll_stack(l, tensor_count(u->program->graph));
     CONTEXT_SET(l, detail, ll_null(l));
     ll_leave_if(l, ll_is_null(l, tensors), ll_int32(l, TG_ERROR_ARGUMENT));
-    copy_dims(u, ll_parameter(l, 1), dims);
-    measure_memory(u, dims, memory);
-    check_tensors(u, dims, tensors, sizes);
+    read_dims(u, ll_parameter(l, 1), symbols);
+    state_begin_call(u, symbols);
+    measure_memory(u, symbols, memory);
+    state_check_room(u, symbols);
+    check_tensors(u, symbols, tensors, sizes);
     provide_memory(u, memory);
-    ll_return(l, call_body(u, dims, tensors));
+    state_end_call(u, symbols, call_body(u, symbols, tensors));
+    write_dims(u, ll_parameter(l, 1), symbols);
+    ll_return(l, ll_int32(l, TG_OK));
     return function;
 }
 
@@ -160,7 +177,7 @@ static void emit_untyped_run(unit *u, ll_value locked)
 static void emit_typed_run(unit *u)
 {
     ll *l = u->l;
-    int count = tensor_count(u->program->graph), first = l->cx->symbols.count ? 2 : 1;
+    int count = tensor_count(u->program->graph), first = takes_dims(u->program) ? 2 : 1;
     char *signature = NEW_ARRAY(&l->cx->arena, char, first + count + 2);
     signature[0] = 'i';
     memset(signature + 1, 'p', (size_t)first + (size_t)count);
@@ -169,12 +186,12 @@ static void emit_typed_run(unit *u)
     ll_value tensors = ll_stack(l, count);
     for (int i = 0; i < count; i++)
         ll_set(l, tensors, WORD(i), ll_parameter(l, first + i));
-    ll_value dims = l->cx->symbols.count ? ll_parameter(l, 1) : ll_null(l);
+    ll_value dims = takes_dims(u->program) ? ll_parameter(l, 1) : ll_null(l);
     ll_return(l, ll_call_declared(l, u->run, (ll_value[]){ll_parameter(l, 0), dims, tensors}));
 }
 
 /* NAME_init(buffer, size, &context). The buffer becomes the context. */
-static void emit_init(unit *u)
+void emit_init(unit *u)
 {
     ll *l = u->l;
     ll_export(unit_function(u, "_init", "iplp"), u->hidden);
@@ -188,14 +205,15 @@ static void emit_init(unit *u)
     ll_leave_if(l, ll_not(l, usable), ll_int32(l, TG_ERROR_ARGUMENT));
 
     const plan *p = &u->program->plans[init_variant(u->program)];
-    int64_t offset = init_workspace_offset();
+    int64_t offset = init_workspace_offset(u->program);
     int64_t least = offset + MAX(p->workspace_bytes->lo, 0) + MAX(p->scratch_bytes->lo, 0);
     ll_value too_small = ll_binary(l, IR_LT, IR_I64, size, ll_int(l, least));
     ll_leave_if(l, too_small, ll_int32(l, TG_ERROR_MEMORY));
 
-    for (size_t at = 0; at < sizeof(tg_context); at += WORD(1))
-        ll_set(l, buffer, at, ll_int(l, 0));
+    ll_zero(l, buffer, offset);
+    ll_call_declared(l, u->reset, &buffer);
     CONTEXT_SET(l, identity, u->run);
+    CONTEXT_SET(l, model, u->info);
     CONTEXT_SET(l, variant, ll_int32(l, init_variant(u->program)));
     CONTEXT_SET(l, threads, ll_int(l, 1));
     CONTEXT_SET(l, workspace, ll_offset(l, buffer, IR_U8, ll_int(l, offset)));
@@ -208,5 +226,4 @@ void emit_entries(unit *u)
 {
     emit_untyped_run(u, emit_locked(u));
     emit_typed_run(u);
-    emit_init(u);
 }

@@ -16,7 +16,7 @@ typedef struct header {
     const program *program;
     const ir_graph *graph;
     const char *name, *macro; /* the prefixes */
-    const char **stems;       /* of the tensors */
+    const char **stems;       /* of the tensors, and then of the states */
     int extents;              /* of all tensors together */
     LIST(char) text;
 } header;
@@ -33,7 +33,7 @@ PRINTF_LIKE(2, 3) static void put(header *h, const char *format, ...)
 
 static bool is_input(const header *h, int i)
 {
-    return i < h->graph->inputs.count;
+    return i < input_count(h->graph);
 }
 
 static const ir_type *tensor_type(const header *h, int i)
@@ -46,12 +46,16 @@ static void name_tensors(header *h)
     map taken = {0};
     c_unique_stem(h->cx, &taken, "", "context");
     c_unique_stem(h->cx, &taken, "", "dims");
-    h->stems = NEW_ARRAY(&h->cx->arena, const char *, tensor_count(h->graph));
+    h->stems =
+        NEW_ARRAY(&h->cx->arena, const char *, tensor_count(h->graph) + h->graph->states.count);
     for (int i = 0; i < tensor_count(h->graph); i++) {
         const char *kind = is_input(h, i) ? "input" : "output";
         h->stems[i] = c_unique_stem(h->cx, &taken, kind, tensor_port(h->graph, i)->name);
         h->extents += tensor_type(h, i)->shape.rank;
     }
+    for (int i = 0; i < h->graph->states.count; i++)
+        h->stems[tensor_count(h->graph) + i] =
+            c_unique_stem(h->cx, &taken, "state", h->program->states.at[i].now->name);
 }
 
 static void put_opening(header *h)
@@ -65,15 +69,26 @@ static void put_opening(header *h)
     put(h, "/* For tg_context_create. */\nextern const tg_model_info %s_info;\n\n", h->name);
 }
 
+static const char *describe_dim(const header *h, dim symbol)
+{
+    arena *a = &h->cx->arena;
+    const char *text = arena_printf(a, "'%s', from %" PRId64 " to %s", symbol->name, symbol->lo,
+                                    dim_text(dim_limit(symbol)));
+    if (dim_source(symbol) != TG_DIM_GIVEN)
+        text = arena_printf(a, "%s; a call sets it to %s", text,
+                            dim_source(symbol) == TG_DIM_KEPT ? "the state's new length"
+                                                              : "what it finds in the data");
+    return c_comment_text(h->cx, text);
+}
+
 static void put_dims(header *h)
 {
     map taken = {0};
     put(h, "/* The free dimensions. */\ntypedef struct %s_dims {\n", h->name);
-    for (int i = 0; i < h->cx->symbols.count; i++) {
-        dim symbol = h->cx->symbols.at[i];
+    for (int i = 0; i < h->program->dims.count; i++) {
+        dim symbol = h->program->dims.at[i];
         const char *stem = c_unique_stem(h->cx, &taken, "dim", symbol->name);
-        put(h, "    int64_t %s; /* '%s', from %" PRId64 " to %" PRId64 " */\n",
-            c_identifier(h->cx, stem), c_comment_text(h->cx, symbol->name), symbol->lo, symbol->hi);
+        put(h, "    int64_t %s; /* %s */\n", c_identifier(h->cx, stem), describe_dim(h, symbol));
     }
     put(h, "} %s_dims;\n\n", h->name);
 }
@@ -93,7 +108,7 @@ static void put_run(header *h)
            "may\n"
            " * overlap no other argument. An empty tensor may be NULL. */\n");
     put(h, "tg_status %s_run(\n    tg_context *context", h->name);
-    if (h->cx->symbols.count)
+    if (takes_dims(h->program))
         put(h, ",\n    %s_dims *dims", h->name);
     for (int i = 0; i < tensor_count(h->graph); i++)
         put(h, ",\n    /* %s */\n    %s%s *%s", describe(h, i), is_input(h, i) ? "const " : "",
@@ -101,31 +116,28 @@ static void put_run(header *h)
     put(h, ");\n\n");
 }
 
-static bool is_fixed(const ir_shape *shape)
+static const char *macro_of(const header *h, int i)
 {
-    for (int axis = 0; axis < shape->rank; axis++)
-        if (!dim_is_const(shape->at[axis]))
-            return false;
-    return true;
+    return arena_printf(&h->cx->arena, "%s_%s", h->macro, c_upper_case(h->cx, h->stems[i]));
 }
 
-static void put_fixed_sizes(header *h, int i, const char *macro)
+static void put_fixed_sizes(header *h, const ir_type *type, const char *macro)
 {
-    const ir_shape *shape = &tensor_type(h, i)->shape;
+    const ir_shape *shape = &type->shape;
+    int64_t count = ir_shape_count(h->cx, shape)->constant;
     if (shape->rank) {
         put(h, "#define %s_SHAPE {", macro);
         for (int axis = 0; axis < shape->rank; axis++)
             put(h, "%s%" PRId64, axis ? ", " : "", shape->at[axis]->constant);
         put(h, "}\n");
     }
-    put(h, "#define %s_COUNT %" PRId64 "\n", macro, ir_shape_count(h->cx, shape)->constant);
-    put(h, "#define %s_BYTES %" PRId64 "\n\n", macro, tensor_bytes(h->graph, i)->constant);
+    put(h, "#define %s_COUNT %" PRId64 "\n", macro, count);
+    put(h, "#define %s_BYTES %" PRId64 "\n\n", macro, count * ir_dtypes[type->dtype].size);
 }
 
 /* They ask the object, which checks the dimensions. `first` is the tensor's place among its
- * extents.
- */
-static void put_size_functions(header *h, int i, int first)
+ * extents. */
+static void put_shape_function(header *h, int i, int first)
 {
     int rank = tensor_type(h, i)->shape.rank;
     const char *name = h->name, *stem = h->stems[i];
@@ -135,7 +147,14 @@ static void put_size_functions(header *h, int i, int first)
     put(h, "    tg_status status = %s_info.shapes((const int64_t *)dims, extents);\n", name);
     put(h, "    for (int i = 0; i < %d; i++)\n", rank);
     put(h, "        shape[i] = status == TG_OK ? extents[%d + i] : -1;\n", first);
-    put(h, "    return status;\n}\n/* The number of elements, or -1 if `dims` are not valid. */\n");
+    put(h, "    return status;\n}\n");
+}
+
+static void put_count_function(header *h, int i)
+{
+    int rank = tensor_type(h, i)->shape.rank;
+    const char *name = h->name, *stem = h->stems[i];
+    put(h, "/* The number of elements, or -1 if `dims` are not valid. */\n");
     put(h, "static inline int64_t %s_%s_count(const %s_dims *dims)\n{\n", name, stem, name);
     put(h, "    int64_t shape[%d];\n", rank);
     put(h, "    return %s_%s_shape(dims, shape) == TG_OK ? shape[0]", name, stem);
@@ -144,18 +163,48 @@ static void put_size_functions(header *h, int i, int first)
     put(h, " : -1;\n}\n\n");
 }
 
+/* In place of a count, which is not known until it is too late to allocate by. */
+static void put_capacity(header *h, int i)
+{
+    dim capacity = tensor_capacity(h->graph, i);
+    put(h, "/* The elements that it needs room for, or -1 if `dims` are not valid. */\n");
+    put(h, "static inline int64_t %s_%s_capacity(const %s_dims *dims)\n{\n", h->name, h->stems[i],
+        h->name);
+    put(h, "    int64_t counts[%d];\n", tensor_count(h->graph));
+    put(h, "    tg_status status = %s_info.capacities((const int64_t *)dims, counts);\n", h->name);
+    put(h, "    return status == TG_OK ? counts[%d] : -1;\n}\n", i);
+    if (dim_is_const(capacity))
+        put(h, "#define %s_CAPACITY %" PRId64 "\n", macro_of(h, i), capacity->constant);
+    put(h, "\n");
+}
+
 static void put_sizes(header *h)
 {
     for (int i = 0, first = 0; i < tensor_count(h->graph); i++) {
         const ir_shape *shape = &tensor_type(h, i)->shape;
-        const char *macro =
-            arena_printf(&h->cx->arena, "%s_%s", h->macro, c_upper_case(h->cx, h->stems[i]));
-        put(h, "/* %s */\n#define %s_RANK %d\n", describe(h, i), macro, shape->rank);
-        if (is_fixed(shape))
-            put_fixed_sizes(h, i, macro);
-        else
-            put_size_functions(h, i, first);
+        put(h, "/* %s */\n#define %s_RANK %d\n", describe(h, i), macro_of(h, i), shape->rank);
+        if (ir_shape_is_static(shape)) {
+            put_fixed_sizes(h, tensor_type(h, i), macro_of(h, i));
+        } else {
+            put_shape_function(h, i, first);
+            (ir_shape_moment(shape) >= DIM_FOUND ? put_capacity : put_count_function)(h, i);
+        }
         first += shape->rank;
+    }
+}
+
+static void put_states(header *h)
+{
+    for (int i = 0; i < h->program->states.count; i++) {
+        const plan_state *s = &h->program->states.at[i];
+        const char *macro = macro_of(h, tensor_count(h->graph) + i);
+        const char *text =
+            arena_printf(&h->cx->arena, "state '%s': %s, followed by '%s'%s", s->now->name,
+                         ir_type_text(h->cx, &s->now->value->type), s->next->name,
+                         s->length ? "; the sizes are its largest" : "");
+        put(h, "/* %s */\n#define %s_STATE %d\n", c_comment_text(h->cx, text), macro, i);
+        put(h, "#define %s_RANK %d\n", macro, s->room.shape.rank);
+        put_fixed_sizes(h, &s->room, macro);
     }
 }
 
@@ -164,12 +213,13 @@ static int64_t init_size(const header *h)
 {
     const plan *p = &h->program->plans[init_variant(h->program)];
     for (int i = 0; i < h->cx->symbols.count; i++)
-        if (h->cx->symbols.at[i]->hi >= DIM_SYMBOL_LIMIT)
+        if (h->cx->symbols.at[i]->moment == DIM_GIVEN &&
+            h->cx->symbols.at[i]->hi >= DIM_SYMBOL_LIMIT)
             return 0;
     if (p->workspace_bytes->hi >= SIZE_LIMIT || p->scratch_bytes->hi >= SIZE_LIMIT)
         return 0;
     int64_t lines = (p->workspace_bytes->hi + PLAN_ALIGNMENT - 1) / PLAN_ALIGNMENT;
-    return init_workspace_offset() + lines * PLAN_ALIGNMENT + p->scratch_bytes->hi;
+    return init_workspace_offset(h->program) + lines * PLAN_ALIGNMENT + p->scratch_bytes->hi;
 }
 
 static void put_init(header *h)
@@ -194,10 +244,11 @@ codegen_bytes header_text(const program *p, const char *name)
         .cx = cx, .program = p, .graph = p->graph, .name = name, .macro = c_upper_case(cx, name)};
     name_tensors(&h);
     put_opening(&h);
-    if (cx->symbols.count)
+    if (p->dims.count)
         put_dims(&h);
     put_run(&h);
     put_sizes(&h);
+    put_states(&h);
     put_init(&h);
     put(&h, "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n");
     return (codegen_bytes){h.text.at, (size_t)h.text.count};

@@ -25,31 +25,48 @@ static ll_value shape_table(ll *l, const ir_shape *shape)
     return table(l, list);
 }
 
+static void add_tensor(ll *l, fields *list, const char *own_name, const ir_type *type,
+                       const ir_shape *extents)
+{
+    /* Each of these adds a global, so they are made in a fixed order. */
+    ll_value name = ll_string(l, own_name);
+    ll_value shape = shape_table(l, extents);
+    ll_value text = ll_string(l, ir_shape_text(l->cx, &type->shape));
+    ll_value row[] = {name, ll_int32(l, type->dtype), ll_int32(l, type->shape.rank), shape, text};
+    add_fields(l, list, COUNT_OF(row), row);
+}
+
 void emit_tensor_table(unit *u)
 {
-    ll *l = u->l;
     const ir_graph *g = u->program->graph;
     fields list = {0};
     for (int i = 0; i < tensor_count(g); i++) {
         const ir_port *port = tensor_port(g, i);
-        const ir_type *type = &port->value->type;
-        /* Each of these adds a global, so they are made in a fixed order. */
-        ll_value name = ll_string(l, port->name);
-        ll_value shape = shape_table(l, &type->shape);
-        ll_value text = ll_string(l, ir_shape_text(l->cx, &type->shape));
-        ll_value row[] = {name, ll_int32(l, type->dtype), ll_int32(l, type->shape.rank), shape,
-                          text};
-        add_fields(l, &list, COUNT_OF(row), row);
+        add_tensor(u->l, &list, port->name, &port->value->type, &port->value->type.shape);
     }
-    u->tensors = table(l, list);
+    u->tensors = table(u->l, list);
 }
 
-static ll_value dim_table(ll *l)
+static ll_value state_table(ll *l, const program *p)
 {
     fields list = {0};
-    for (int i = 0; i < l->cx->symbols.count; i++) {
-        dim symbol = l->cx->symbols.at[i];
-        ll_value row[] = {ll_string(l, symbol->name), ll_int(l, symbol->lo), ll_int(l, symbol->hi)};
+    for (const plan_state *s = p->states.at; s < p->states.at + p->states.count; s++) {
+        add_tensor(l, &list, s->now->name, &s->now->value->type, &s->room.shape);
+        ll_value row[] = {ll_string(l, s->next->name), ll_int32(l, s->axis),
+                          ll_int32(l, s->length ? s->length->slot : -1), ll_int(l, s->offset),
+                          ll_int(l, s->bytes)};
+        add_fields(l, &list, COUNT_OF(row), row);
+    }
+    return table(l, list);
+}
+
+static ll_value dim_table(ll *l, const program *p)
+{
+    fields list = {0};
+    for (int i = 0; i < p->dims.count; i++) {
+        dim symbol = p->dims.at[i];
+        ll_value row[] = {ll_string(l, symbol->name), ll_int(l, symbol->lo), ll_int(l, symbol->hi),
+                          ll_int32(l, dim_source(symbol))};
         add_fields(l, &list, COUNT_OF(row), row);
     }
     return table(l, list);
@@ -70,14 +87,15 @@ void emit_info(unit *u)
     ll *l = u->l;
     const ir_graph *g = u->program->graph;
     ll_value name = ll_string(l, u->name);
-    ll_value dims = dim_table(l);
+    ll_value dims = dim_table(l, u->program);
+    ll_value states = state_table(l, u->program);
     ll_value variants = variant_table(l, u->program->target);
-    ll_value input_bytes = ll_int(l, g->inputs.count * (int64_t)sizeof(tg_tensor_info));
+    ll_value input_bytes = ll_int(l, input_count(g) * (int64_t)sizeof(tg_tensor_info));
     ll_value info[] = {
         ll_int32(l, TG_ABI_VERSION),
-        ll_int32(l, g->inputs.count),
-        ll_int32(l, g->outputs.count),
-        ll_int32(l, l->cx->symbols.count),
+        ll_int32(l, input_count(g)),
+        ll_int32(l, tensor_count(g) - input_count(g)),
+        ll_int32(l, u->program->dims.count),
         ll_int32(l, u->program->target->n_cpus),
         name,
         u->tensors,
@@ -87,7 +105,13 @@ void emit_info(unit *u)
         u->run,
         u->shapes,
         u->memory,
+        u->capacities,
+        ll_int32(l, g->states.count),
+        states,
+        ll_int(l, u->program->state_bytes),
+        u->reset,
     };
     const char *symbol = arena_printf(&l->cx->arena, "%s_info", u->name);
-    ll_export(ll_record(l, symbol, COUNT_OF(info), info), u->hidden);
+    u->info = ll_record(l, symbol, COUNT_OF(info), info);
+    ll_export(u->info, u->hidden);
 }

@@ -8,15 +8,23 @@
  * sums of sizes, and a size for each thread, stay far from overflow. */
 #define SIZE_LIMIT (INT64_C(1) << 52)
 
-/* The tensors of a call are the inputs and then the outputs. */
+/* The tensors of a call are the inputs and then the outputs, less those that are state. */
+int input_count(const ir_graph *g);
 int tensor_count(const ir_graph *g);
 const ir_port *tensor_port(const ir_graph *g, int i);
+/* The elements, and the bytes, that the caller provides. */
+dim tensor_capacity(const ir_graph *g, int i);
 dim tensor_bytes(const ir_graph *g, int i);
 
+tg_dim_source dim_source(dim symbol);
+bool has_dims_from(const program *p, tg_dim_source source);
+/* Whether NAME_run takes a NAME_dims. */
+bool takes_dims(const program *p);
+
 /* NAME_init picks no code by the CPU, and so runs the least demanding plan. Its buffer holds the
- * context, and from this offset on, the workspace. */
+ * context, its state, and from this offset on, the workspace. */
 int init_variant(const program *p);
-int64_t init_workspace_offset(void);
+int64_t init_workspace_offset(const program *p);
 
 codegen_bytes header_text(const program *p, const char *name);
 

@@ -104,6 +104,17 @@ void ll_set(ll *l, ll_value record, size_t offset, ll_value x)
     LLVMBuildStore(l->builder, x, field_address(l, record, offset));
 }
 
+void ll_zero(ll *l, ll_value address, int64_t size)
+{
+    LLVMBuildMemSet(l->builder, address, ll_constant(l, IR_U8, 0), ll_int(l, size), 1);
+}
+
+void ll_copy(ll *l, ll_value address, const void *data, int64_t size)
+{
+    ll_value bytes = LLVMConstStringInContext(l->context, data, (unsigned)size, true);
+    LLVMBuildMemCpy(l->builder, address, 1, constant_global(l, NULL, bytes, 1), 1, ll_int(l, size));
+}
+
 ll_value ll_stack(ll *l, int count)
 {
     LLVMTypeRef type = LLVMArrayType2(ll_type(l, IR_I64, 1), (uint64_t)count);

@@ -28,6 +28,9 @@ ll_value ll_not(ll *l, ll_value condition);
 /* The field `offset` bytes into a struct, of the type that the letter names in a signature. */
 ll_value ll_get(ll *l, ll_value record, size_t offset, char letter);
 void ll_set(ll *l, ll_value record, size_t offset, ll_value x);
+void ll_zero(ll *l, ll_value address, int64_t size);
+/* Bytes from this process, by way of read-only data. */
+void ll_copy(ll *l, ll_value address, const void *data, int64_t size);
 /* Room for `count` pointers or i64. Only in a function's first block. */
 ll_value ll_stack(ll *l, int count);
 /* On an i32 that is 0 when free. The first gives whether it was taken already. */

@@ -98,7 +98,9 @@ static bound bound_of(overflow_bound *b, dim d)
     if (*known)
         return *(bound *)*known;
     bound result = {0};
-    if (d->kind == DIM_SYMBOL)
+    if (d->kind == DIM_SYMBOL && d->moment != DIM_GIVEN)
+        result = bound_of(b, d->a);
+    else if (d->kind == DIM_SYMBOL)
         PUSH(a, result, (bound_term){1, 1, arena_copy(a, &d, sizeof d)});
     else
         result = d->kind == DIM_SUM ? sum_bound(b, d) : binary_bound(b, d);

@@ -8,7 +8,7 @@
 typedef struct bound_term {
     double scale; /* positive */
     int degree;
-    const dim *symbols; /* `degree` of them, in order of slot; each stands for its value plus 1 */
+    const dim *symbols; /* `degree` given ones, in order of slot; each stands for its value + 1 */
 } bound_term;
 
 typedef LIST(bound_term) bound;

@@ -1,5 +1,8 @@
 /* The functions of a model's free dimensions: whether they are valid, and the shapes and the memory
- * that follow from them. Once they have passed the check, no size can overflow. */
+ * that follow from them. Once they have passed the check, no size can overflow.
+ *
+ * The check and the memory depend only on the dimensions that the caller gives, which have the same
+ * place in a NAME_dims as among the symbols. */
 #include "codegen/overflow.h"
 #include "codegen/unit.h"
 
@@ -26,6 +29,11 @@ static overflow_bound bound_all_sizes(const program *p)
             overflow_cover(&b, shape->at[axis]);
         overflow_cover(&b, tensor_bytes(g, i));
     }
+    for (int i = 0; i < p->states.count; i++)
+        if (p->states.at[i].length)
+            overflow_cover(&b, p->states.at[i].next_length);
+    for (int i = 0; i < g->cx->symbols.count; i++)
+        overflow_cover(&b, g->cx->symbols.at[i]);
     for (int i = 0; i < g->guards.count; i++)
         overflow_cover(&b, g->guards.at[i].nonnegative);
     for (const plan *each = p->plans; each < p->plans + p->target->n_cpus; each++) {
@@ -69,22 +77,24 @@ static void emit_check_dims(unit *u)
     u->check_dims = unit_function(u, ".check_dims", "pp");
     ll_dim_scope scope = unit_scope(u, ll_parameter(l, 0));
     for (int i = 0; i < l->cx->symbols.count; i++)
-        check_range(u, l->cx->symbols.at[i], &scope);
+        if (l->cx->symbols.at[i]->moment == DIM_GIVEN)
+            check_range(u, l->cx->symbols.at[i], &scope);
     check_overflow(u, &scope);
     for (int i = 0; i < g->guards.count; i++) {
         const ir_guard *guard = &g->guards.at[i];
-        ll_value fails = guard_fails(u, guard, &scope);
-        ll_leave_if(l, fails, detail_text(u, guard->origin, guard->message));
+        if (guard->nonnegative->moment == DIM_GIVEN)
+            ll_leave_if(l, guard_fails(u, guard, &scope),
+                        detail_text(u, guard->origin, guard->message));
     }
     ll_return(l, ll_null(l));
 }
 
 /* For a function that takes the dimensions first and returns a status. */
-static ll_dim_scope checked_scope(unit *u)
+static ll_dim_scope checked_scope(unit *u, bool reads_dims)
 {
     ll *l = u->l;
     ll_value dims = ll_parameter(l, 0);
-    if (l->cx->symbols.count)
+    if (reads_dims)
         ll_leave_if(l, ll_is_null(l, dims), ll_int32(l, TG_ERROR_ARGUMENT));
     if (u->check_dims) {
         ll_value valid = ll_is_null(l, ll_call_declared(l, u->check_dims, &dims));
@@ -93,12 +103,40 @@ static ll_dim_scope checked_scope(unit *u)
     return unit_scope(u, dims);
 }
 
+/* The same with all of a NAME_dims, whose other fields may not have been set yet, and so are
+ * clamped to their ranges. */
+static ll_dim_scope whole_scope(unit *u)
+{
+    ll *l = u->l;
+    const program *p = u->program;
+    ll_value symbols = ll_stack(l, l->cx->symbols.count);
+    ll_dim_scope given = checked_scope(u, p->dims.count > 0);
+    for (int i = 0; i < p->dims.count; i++) {
+        ll_value x = ll_get(l, ll_parameter(l, 0), WORD(i), 'l');
+        x = ll_binary(l, IR_MIN, IR_I64, x, ll_dim(l, dim_bound(p->dims.at[i], DIM_GIVEN), &given));
+        ll_set(l, symbols, WORD(p->dims.at[i]->slot),
+               ll_binary(l, IR_MAX, IR_I64, x, ll_int(l, 0)));
+    }
+    return unit_scope(u, symbols);
+}
+
+static void emit_capacities(unit *u)
+{
+    ll *l = u->l;
+    const ir_graph *g = u->program->graph;
+    u->capacities = unit_function(u, ".capacities", "ipp");
+    ll_dim_scope scope = whole_scope(u);
+    for (int i = 0; i < tensor_count(g); i++)
+        ll_set(l, ll_parameter(l, 1), WORD(i), ll_dim(l, tensor_capacity(g, i), &scope));
+    ll_return(l, ll_int32(l, TG_OK));
+}
+
 static void emit_shapes(unit *u)
 {
     ll *l = u->l;
     const ir_graph *g = u->program->graph;
     u->shapes = unit_function(u, ".shapes", "ipp");
-    ll_dim_scope scope = checked_scope(u);
+    ll_dim_scope scope = whole_scope(u);
     for (int i = 0, at = 0; i < tensor_count(g); i++) {
         const ir_shape *shape = &tensor_port(g, i)->value->type.shape;
         for (int axis = 0; axis < shape->rank; axis++)
@@ -130,7 +168,7 @@ static void emit_memory(unit *u)
         scratch[i] = u->program->plans[i].scratch_bytes;
     }
     u->memory = unit_function(u, ".memory", "ipip");
-    ll_dim_scope scope = checked_scope(u);
+    ll_dim_scope scope = checked_scope(u, has_dims_from(u->program, TG_DIM_GIVEN));
     ll_set(l, ll_parameter(l, 2), WORD(0), variant_bytes(u, workspace, &scope));
     ll_set(l, ll_parameter(l, 2), WORD(1), variant_bytes(u, scratch, &scope));
     ll_return(l, ll_int32(l, TG_OK));
@@ -141,5 +179,6 @@ void emit_sizes(unit *u)
     if (u->l->cx->symbols.count || u->program->graph->guards.count)
         emit_check_dims(u);
     emit_shapes(u);
+    emit_capacities(u);
     emit_memory(u);
 }

@@ -5,9 +5,11 @@ void emit_unit(unit *u)
 {
     emit_tensor_table(u);
     emit_sizes(u);
+    emit_reset(u);
     emit_bodies(u);
     emit_entries(u);
     emit_info(u);
+    emit_init(u);
 }
 
 ll_value unit_function(unit *u, const char *suffix, const char *signature)

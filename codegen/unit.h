@@ -3,6 +3,7 @@
  *   NAME_run, NAME_info.run   entry.c   check the call, find the memory, pick a body
  *   one body per CPU          body.c    the plan's steps, calling the kernels
  *   shapes and memory         sizes.c   functions of the free dimensions, and their checks
+ *   the state                 state.c   its lengths, and its reset
  *   NAME_info                 info.c    the description of the model
  */
 #ifndef CODEGEN_UNIT_H
@@ -23,10 +24,11 @@ typedef struct unit {
     /* Each is set when it is written, in this order. Signatures are as for ll_signature. */
     ll_value tensors;    /* a tg_tensor_info for each input and then each output */
     ll_value check_dims; /* "pp" (dims): what is wrong with them, or null. NULL if nothing can be */
-    ll_value shapes, memory;      /* as in tg_model_info */
-    ll_value launch;              /* see body.c; NULL until a step needs it */
-    ll_value bodies[IR_MAX_CPUS]; /* "ippp" (context, dims, tensors) */
-    ll_value run;                 /* as in tg_model_info */
+    ll_value shapes, capacities, memory, reset; /* as in tg_model_info */
+    ll_value launch;                            /* see body.c; NULL until a step needs it */
+    ll_value bodies[IR_MAX_CPUS];               /* "ippp" (context, symbols, tensors) */
+    ll_value run;                               /* as in tg_model_info */
+    ll_value info;
 } unit;
 
 /* Writes the whole module. */
@@ -34,9 +36,21 @@ void emit_unit(unit *u);
 
 void emit_tensor_table(unit *u);
 void emit_sizes(unit *u);
+void emit_reset(unit *u);
 void emit_bodies(unit *u);
 void emit_entries(unit *u);
 void emit_info(unit *u);
+void emit_init(unit *u);
+
+/* The state's part in a call, for a function whose first parameter is the context. `symbols` has a
+ * word for each of the context's. */
+ll_value state_address(ll *l, int64_t offset);
+/* Refuses a state that is spoilt, and puts the lengths among the symbols. */
+void state_begin_call(unit *u, ll_value symbols);
+void state_check_room(unit *u, ll_value symbols);
+/* Returns `status` if it is a failure. Otherwise the lengths become the next ones, in both places.
+ */
+void state_end_call(unit *u, ll_value symbols, ll_value status);
 
 /* Starts the function NAME`suffix`, in instructions that every CPU of the architecture has. */
 ll_value unit_function(unit *u, const char *suffix, const char *signature);

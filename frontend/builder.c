@@ -35,6 +35,11 @@ typedef struct output {
     tg_value value;
 } output;
 
+typedef struct state {
+    const char *output;
+    tg_value input, initial;
+} state;
+
 struct tg_body_node {
     const tg_builder *builder;
     body *outer;
@@ -51,6 +56,7 @@ struct tg_builder {
     arena *arena;           /* the model's */
     body *current;
     LIST(body *) bodies; /* the main graph first */
+    LIST(state) states;
     map names;
     int n_generated;
     tg_status status;
@@ -269,6 +275,15 @@ void tg_output(tg_builder *b, const char *name, tg_value x)
          (output){copy_name(b, name, "an output's name"), visible(b, x)});
 }
 
+void tg_state(tg_builder *b, tg_value input, const char *name, tg_value next, tg_value initial)
+{
+    tg_output(b, name, next);
+    ENTER(b, NOTHING);
+    require(b, visible(b, input)->port && (!initial || own(b, initial)->tensor),
+            "state '%s' must be kept as an input, and start as a constant or NULL", name);
+    PUSH(b->arena, b->states, (state){arena_strdup(b->arena, name), input, initial});
+}
+
 static void add_operands(tg_builder *b, operation *o, int count, const tg_value *operands)
 {
     const tg_value *list = copy_array(b, count, operands, sizeof(tg_value));
@@ -481,6 +496,10 @@ static void write_model(tg_builder *b)
                  (model_port){.name = each->outputs.at[k].value->name});
     }
     b->model->model = (model){.opset = MODEL_DEFAULT_OPSET, .graph = b->current->graph};
+    for (const state *s = b->states.at; s < b->states.at + b->states.count; s++)
+        PUSH(b->arena, b->model->model.states,
+             (model_state){s->output, s->input->name,
+                           .initial = s->initial ? s->initial->name : NULL});
 }
 
 tg_status tg_builder_finish(tg_builder *b, tg_model **result)

@@ -102,7 +102,7 @@ static bool translate(ir_context *cx, const tg_compile_options *given, driver_op
                                 .triple = given->target,
                                 .cpus = given->cpus,
                                 .features = given->features};
-    if (given->n_dims < 0 || given->n_constants < 0)
+    if (given->n_dims < 0 || given->n_constants < 0 || given->n_states < 0)
         return ir_fail(cx, NULL, "a count in the options is negative");
     for (int i = 0; i < given->n_dims; i++) {
         if (!present(cx, given->dims, "options.dims") ||
@@ -111,6 +111,14 @@ static bool translate(ir_context *cx, const tg_compile_options *given, driver_op
         const tg_dim_range *range = &given->dims[i];
         PUSH(&cx->arena, options->lowering.dims,
              (model_dim_range){range->name, range->min, range->max});
+    }
+    for (int i = 0; i < given->n_states; i++) {
+        if (!present(cx, given->states, "options.states") ||
+            !present(cx, given->states[i].output, "the output of a state") ||
+            !present(cx, given->states[i].input, "the input of a state"))
+            return false;
+        PUSH(&cx->arena, options->lowering.states,
+             (model_state){.output = given->states[i].output, .input = given->states[i].input});
     }
     for (int i = 0; i < given->n_constants; i++)
         if (!present(cx, given->constants, "options.constants") ||

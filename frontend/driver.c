@@ -2,6 +2,7 @@
 #include "frontend/driver.h"
 
 #include "frontend/model_file.h"
+#include "frontend/state.h"
 
 #include <string.h>
 
@@ -59,6 +60,9 @@ const ir_target *driver_target(ir_context *cx, const driver_options *options, bo
     }
     if (!check_ranges(cx, &options->lowering))
         return NULL;
+    for (int i = 0; i < options->lowering.states.count; i++)
+        if (!state_check_pattern(cx, &options->lowering.states.at[i]))
+            return NULL;
     const ir_target *target = codegen_target(cx, options->triple, options->cpus, NULL);
     if (!target)
         return NULL;
@@ -144,7 +148,7 @@ static model_port with_sizes(arena *a, model_port port, const map *sizes)
 }
 
 /* A copy of m that means without options what m means with them. */
-static const model *specialize(arena *a, const model *m, const model_options *o)
+static model *specialize(arena *a, const model *m, const model_options *o)
 {
     model *copy = arena_copy(a, m, sizeof *m);
     model_graph *g = &copy->graph;
@@ -166,6 +170,23 @@ static const model *specialize(arena *a, const model *m, const model_options *o)
     return copy;
 }
 
+/* The model is checked without its state, whose bounds are given only when it is compiled. */
+static bool write_json(file_set *files, const model *m, const model_options *options,
+                       const char *path)
+{
+    ir_context *cx = files->cx;
+    state_pairs pairs = state_find_pairs(cx, m, options);
+    model stateless = *m;
+    model_options rest = *options;
+    stateless.states = rest.states = (model_states){0};
+    if (!model_lower(cx, &stateless, &rest) || cx->errors.count)
+        return false;
+    model *saved = specialize(&cx->arena, &stateless, &rest);
+    for (int i = 0; i < pairs.count; i++)
+        PUSH(&cx->arena, saved->states, pairs.at[i].names);
+    return json_write_model(files, path, saved) && file_commit(files);
+}
+
 static bool write_product(file_set *files, const program *p, const char *name,
                           codegen_product product, const char *path)
 {
@@ -182,9 +203,7 @@ bool driver_write(file_set *files, const model *m, const driver_options *options
     ir_context *cx = files->cx;
     arena *a = &cx->arena;
     if (path_is(path, ".json"))
-        return model_lower(cx, m, &options->lowering) &&
-               json_write_model(files, path, specialize(a, m, &options->lowering)) &&
-               file_commit(files);
+        return write_json(files, m, &options->lowering, path);
     const char *name = options->name;
     if (!name)
         name = codegen_name(cx, path_with_extension(a, path_name(path), ""));

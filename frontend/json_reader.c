@@ -293,6 +293,23 @@ static bool read_functions(reader *r, const cJSON *root, model *m)
     return true;
 }
 
+static bool read_states(reader *r, const cJSON *root, model *m)
+{
+    static const char *const keys[] = {"output", "input", "initial", NULL};
+    if (!json_check_list(&r->doc, json_get(root, "state")))
+        return false;
+    for (const cJSON *item = first_of(root, "state"); item; item = item->next) {
+        model_state s = {.origin = json_origin(&r->doc, item)};
+        if (!json_check_keys(&r->doc, item, "a state", keys, 2) ||
+            !read_string(r, item, "output", &s.output) ||
+            !read_string(r, item, "input", &s.input) ||
+            !read_string(r, item, "initial", &s.initial))
+            return false;
+        PUSH(r->arena, m->states, s);
+    }
+    return true;
+}
+
 static bool read_weights(reader *r, file_set *files, const cJSON *item, model_graph *g)
 {
     ir_origin origin = json_origin(&r->doc, item);
@@ -319,9 +336,9 @@ static bool check_version(reader *r, const cJSON *root)
 
 bool json_read_model(file_set *files, const char *path, model *m)
 {
-    static const char *const keys[] = {"format_version", "nodes",     "outputs",
-                                       "inputs",         "constants", "weights",
-                                       "opset",          "functions", NULL};
+    static const char *const keys[] = {"format_version", "nodes",   "outputs", "inputs",
+                                       "constants",      "weights", "opset",   "functions",
+                                       "state",          NULL};
     reader r = {.arena = &files->cx->arena};
     if (!json_load(&r.doc, files, path))
         return false;
@@ -331,5 +348,6 @@ bool json_read_model(file_set *files, const char *path, model *m)
     m->opset = MODEL_DEFAULT_OPSET;
     return check_version(&r, root) && json_check_keys(&r.doc, root, "a model", keys, 3) &&
            read_version(&r, root, "opset", &m->opset) && read_graph(&r, root, &m->graph) &&
-           read_functions(&r, root, m) && (!weights || read_weights(&r, files, weights, &m->graph));
+           read_functions(&r, root, m) && read_states(&r, root, m) &&
+           (!weights || read_weights(&r, files, weights, &m->graph));
 }

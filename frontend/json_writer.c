@@ -238,6 +238,20 @@ static void write_functions(writer *w, const model *m)
     close_block(w, ']');
 }
 
+static void write_states(writer *w, const model_states *states)
+{
+    open_list(w, "state");
+    for (const model_state *s = states->at; s < states->at + states->count; s++) {
+        next_line(w);
+        write_after(w, "{\"output\": ", s->output);
+        write_after(w, ", \"input\": ", s->input);
+        if (s->initial)
+            write_after(w, ", \"initial\": ", s->initial);
+        fputc('}', w->out);
+    }
+    close_block(w, ']');
+}
+
 bool json_write_model(file_set *files, const char *path, const model *m)
 {
     arena *a = &files->cx->arena;
@@ -258,6 +272,8 @@ bool json_write_model(file_set *files, const char *path, const model *m)
     if (weights.count)
         write_string_line(&w, "weights", path_name(weights_path));
     write_graph(&w, &m->graph, true);
+    if (m->states.count)
+        write_states(&w, &m->states);
     if (m->functions.count)
         write_functions(&w, m);
     close_block(&w, '}');

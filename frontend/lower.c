@@ -1,6 +1,6 @@
 /* model_lower: applies the options to the model's inputs, and expands the main graph. */
-#include "frontend/expand.h"
 #include "frontend/ops/sequence.h"
+#include "frontend/state.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -13,6 +13,7 @@ typedef struct needs {
 
 typedef struct symbol_range {
     int64_t lo, hi;
+    bool kept; /* it is an extent of a state */
 } symbol_range;
 
 typedef struct lowering {
@@ -24,6 +25,8 @@ typedef struct lowering {
     map constants;           /* the model's own, by name */
     map given, available;    /* the options' tensors, by name */
     map inputs;
+    state_pairs states;
+    map state_inputs, state_outputs; /* by name */
     expander expander;
 } lowering;
 
@@ -60,7 +63,7 @@ static void index_names(lowering *l)
         put(l, &l->inputs, input->name, input);
         for (int axis = 0; input->has_shape && axis < input->rank; axis++) {
             const char *symbol = symbol_of(l, input, axis);
-            symbol_range open = {0, DIM_SYMBOL_LIMIT};
+            symbol_range open = {.hi = DIM_SYMBOL_LIMIT};
             if (symbol)
                 put(l, &l->ranges, symbol, arena_copy(&l->cx->arena, &open, sizeof open));
         }
@@ -71,7 +74,8 @@ static bool narrow(symbol_range *range, int64_t lo, int64_t hi)
 {
     if (MAX(lo, range->lo) > MIN(hi, range->hi))
         return false;
-    *range = (symbol_range){MAX(lo, range->lo), MIN(hi, range->hi)};
+    range->lo = MAX(lo, range->lo);
+    range->hi = MIN(hi, range->hi);
     return true;
 }
 
@@ -101,6 +105,22 @@ static void apply_options(lowering *l)
     }
 }
 
+static void find_states(lowering *l)
+{
+    l->states = state_find_pairs(l->cx, l->model, l->options);
+    for (const state_pair *s = l->states.at; s < l->states.at + l->states.count; s++) {
+        const model_port *input = &l->model->graph.inputs.at[s->input];
+        put(l, &l->state_inputs, s->names.input, s);
+        put(l, &l->state_outputs, s->names.output, s);
+        /* Its value changes from call to call, and so must decide nothing now. */
+        put(l, &l->available, input->name, NULL);
+        put(l, &l->constants, input->name, NULL);
+        for (int axis = 0; input->has_shape && axis < input->rank; axis++)
+            if (symbol_of(l, input, axis))
+                ((symbol_range *)get(&l->ranges, symbol_of(l, input, axis)))->kept = true;
+    }
+}
+
 /* Fixes the input's symbols at the tensor's extents. */
 static bool fits(lowering *l, const model_port *input, const ir_tensor *t)
 {
@@ -126,9 +146,11 @@ static ir_type declared_type(lowering *l, const model_port *input)
         const char *symbol = symbol_of(l, input, axis);
         int64_t size = input->shape[axis].size;
         symbol_range range =
-            symbol ? *(symbol_range *)get(&l->ranges, symbol) : (symbol_range){size, size};
-        type.shape.at[axis] = range.lo == range.hi ? dim_const(l->cx, range.lo)
-                                                   : dim_symbol(l->cx, symbol, range.lo, range.hi);
+            symbol ? *(symbol_range *)get(&l->ranges, symbol) : (symbol_range){size, size, false};
+        type.shape.at[axis] =
+            range.lo == range.hi
+                ? dim_const(l->cx, range.lo)
+                : (range.kept ? dim_kept_symbol : dim_symbol)(l->cx, symbol, range.lo, range.hi);
     }
     return type;
 }
@@ -142,7 +164,7 @@ static void bind_shape(lowering *l, const model_port *input, const ir_tensor *t)
             input->name, ir_type_text(l->cx, &declared), ir_type_text(l->cx, &given));
 }
 
-/* NULL where one of the model's constants stands in, and after an error. */
+/* NULL where one of the model's constants stands in. */
 static ir_value input_value(lowering *l, ir_builder *b, const model_port *input)
 {
     ir_set_origin(b, origin_of(l, input));
@@ -162,6 +184,14 @@ static ir_value input_value(lowering *l, ir_builder *b, const model_port *input)
     return x;
 }
 
+static ir_value define_input(lowering *l, expand_site *site, const model_port *input)
+{
+    ir_value x = input_value(l, site->b, input);
+    if (x && !ir_is_poison(x))
+        expand_define(site, input->name, x);
+    return x;
+}
+
 static void define_inputs(lowering *l, expand_site *site, const needs *needed)
 {
     const model_graph *g = &l->model->graph;
@@ -174,11 +204,11 @@ static void define_inputs(lowering *l, expand_site *site, const needs *needed)
         if (given || (available && needed->shapes))
             bind_shape(l, input, given ? given : available);
     }
-    for (int i = 0; i < g->inputs.count; i++) {
-        ir_value x = input_value(l, site->b, &g->inputs.at[i]);
-        if (x && !ir_is_poison(x))
-            expand_define(site, g->inputs.at[i].name, x);
-    }
+    for (int i = 0; i < g->inputs.count; i++)
+        if (!get(&l->state_inputs, g->inputs.at[i].name))
+            define_input(l, site, &g->inputs.at[i]);
+    for (state_pair *s = l->states.at; s < l->states.at + l->states.count; s++)
+        s->now = define_input(l, site, &g->inputs.at[s->input]);
 }
 
 static void define_outputs(lowering *l, ir_builder *b, const ir_value *values)
@@ -202,8 +232,10 @@ static void define_outputs(lowering *l, ir_builder *b, const ir_value *values)
                       output->name, ir_dtypes[output->dtype].name,
                       ir_dtypes[values[i]->type.dtype].name);
         put(l, &seen, output->name, output);
-        ir_output(b, output->name, values[i]);
+        if (!get(&l->state_outputs, output->name))
+            ir_output(b, output->name, values[i]);
     }
+    state_define_outputs(&l->expander, b, &l->states, values);
 }
 
 /* Adds to `needed` what the nodes that failed lacked, and tells whether that is anything new. */
@@ -235,6 +267,7 @@ static const ir_graph *lower_once(lowering *l, const needs *needed)
     const resolved_graph *graph = resolve_model(cx, m);
     index_names(l);
     apply_options(l);
+    find_states(l);
 
     expand_site site = {.expander = &l->expander, .b = ir_builder_create(cx), .opset = m->opset};
     define_inputs(l, &site, needed);

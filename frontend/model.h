@@ -96,11 +96,22 @@ typedef struct model_function {
     model_graph body;
 } model_function;
 
+/* An output that is kept, to be an input of the next call. */
+typedef struct model_state {
+    const char *output, *input;
+    /* The constant that it starts as. If NULL, the one that has the input's name, or else zeros. */
+    const char *initial;
+    ir_origin origin;
+} model_state;
+
+typedef LIST(model_state) model_states;
+
 typedef struct model {
     const char *file; /* for messages; may be NULL */
     int opset;        /* of the default domain */
     model_graph graph;
     LIST(model_function) functions;
+    model_states states;
 } model;
 
 /* What <tgcc/builder.h> calls a model. It comes from calloc, `model` lives in cx's arena, and
@@ -139,13 +150,15 @@ typedef struct model_binding {
 typedef struct model_options {
     LIST(model_dim_range) dims;
     LIST(model_binding) constants; /* --const: these are no inputs of the lowered graph */
+    model_states states; /* --state: besides the model's own; one * in both names pairs many */
     /* For `tgcc run`. One of these is bound only if it decides a shape or an attribute, and its
      * shape fixes no symbol until then. The lowered graph's inputs tell which ones were not. */
     LIST(model_binding) available;
 } model_options;
 
-/* The graph of primitives, with the model's input and output names and order; or NULL, with every
- * problem found recorded in cx. Each symbol of the graph is an extent of one of its inputs. */
+/* The graph of primitives, with the model's input and output names and order, but for the states,
+ * which come last; or NULL, with every problem found recorded in cx. Each symbol of the graph is an
+ * extent of one of its inputs, or is found in the data. */
 const ir_graph *model_lower(ir_context *cx, const model *m, const model_options *options);
 /* The first problem found, or NULL if there is none, or if options might mend one. */
 const char *model_first_fault(arena *a, const model *m);

@@ -2,6 +2,7 @@
 #include "ir/emit.h"
 #include "ir/rules.h"
 
+#include <limits.h>
 #include <string.h>
 
 static const ir_origin nowhere;
@@ -160,6 +161,7 @@ static void describe_attrs(description *d, const ir_node *node)
         describe(d, a->start, rank * sizeof *a->start);
         describe(d, a->step, rank * sizeof *a->step);
         break;
+    case IR_MEASURE: describe(d, &a->symbol, sizeof(dim)); break;
     case IR_PAD: describe(d, a->before, rank * sizeof *a->before); break;
     case IR_CONV:
     case IR_WINDOW:
@@ -330,6 +332,11 @@ void ir_output(ir_builder *b, const char *name, ir_value x)
     PUSH(&b->cx->arena, b->graph.outputs, port(b, name, x));
 }
 
+void ir_add_state(ir_builder *b, const ir_tensor *initial)
+{
+    PUSH(&b->cx->arena, b->graph.states, (ir_state){initial});
+}
+
 /* A value of another graph is left for the verifier to find. */
 static void mark(const ir_graph *g, bool *needed, ir_value x)
 {
@@ -345,7 +352,7 @@ static void remove_dead_nodes(ir_graph *g)
     int first = g->nodes.count;
     for (int i = g->nodes.count - 1; i >= 0; i--) {
         const ir_node *node = g->nodes.at[i];
-        bool live = node->op == IR_PARAM;
+        bool live = node->op == IR_PARAM || node->op == IR_MEASURE;
         for (int j = 0; j < node->n_results; j++)
             live |= needed[node->results[j].id];
         if (!live)
@@ -362,12 +369,15 @@ static void remove_dead_nodes(ir_graph *g)
 static void renumber(ir_graph *g)
 {
     g->n_values = 0;
+    g->first_found = INT_MAX;
     for (int i = 0; i < g->nodes.count; i++) {
         const ir_node *node = g->nodes.at[i];
         for (int j = 0; j < node->n_results; j++)
             ((struct ir_result *)node->results)[j].id = g->n_values++;
         for (int j = 0; j < ir_body_count(node); j++)
             g->nesting = MAX(g->nesting, node->attrs.bodies[j]->nesting + 1);
+        if (node->op == IR_MEASURE)
+            g->first_found = MIN(g->first_found, node->attrs.symbol->moment);
     }
 }
 

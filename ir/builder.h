@@ -21,8 +21,10 @@ const ir_origin *ir_get_origin(const ir_builder *b);
 void ir_set_name(ir_builder *b, ir_value x, const char *name);
 ir_value ir_input(ir_builder *b, const char *name, const ir_type *type);
 void ir_output(ir_builder *b, const char *name, ir_value x);
-/* The verified graph, less the nodes that no output needs; NULL after any error. It ends the
- * builder. */
+/* See ir_state. Its ports are, in the order of these calls, the last of their kinds. */
+void ir_add_state(ir_builder *b, const ir_tensor *initial);
+/* The verified graph, less the nodes that no output or symbol needs; NULL after any error. It ends
+ * the builder. */
 const ir_graph *ir_finish(ir_builder *b);
 
 ir_value ir_poison(ir_builder *b, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -41,6 +43,10 @@ ir_value ir_iota(ir_builder *b, const ir_shape *shape, int axis);
 /* What is known of a value now; NULL where it depends on data, or for a tensor, on a symbol. */
 const ir_tensor *ir_known_tensor(ir_builder *b, ir_value x);
 const dim *ir_known_dims(ir_builder *b, ir_value x); /* the elements of an integer tensor */
+
+/* An integer of one element as an extent, clamped to [0, limit]: a new symbol of that name, unless
+ * its value is known already. For poison it is 0. */
+dim ir_measure(ir_builder *b, ir_value x, dim limit, const char *name);
 
 /* Operands broadcast as in NumPy; two extents that differ, neither being 1, are required equal.
  * Here and in the reductions, f16 and bf16 are computed in f32 and rounded back. */

@@ -28,6 +28,16 @@ int64_t floor_div(int64_t a, int64_t b)
     return b <= 1 ? a : a / b - (a % b < 0);
 }
 
+static int moment_of(const struct dim_node *node)
+{
+    int moment =
+        MAX(node->moment, MAX(node->a ? node->a->moment : 0, node->b ? node->b->moment : 0));
+    for (int i = 0; i < node->n_monomials; i++)
+        for (int j = 0; j < node->monomials[i].degree; j++)
+            moment = MAX(moment, node->monomials[i].atoms[j]->moment);
+    return moment;
+}
+
 dim dim_intern(const struct dim_node *node)
 {
     ir_context *cx = node->cx;
@@ -51,6 +61,7 @@ dim dim_intern(const struct dim_node *node)
     if (!*slot) {
         struct dim_node *made = arena_copy(&cx->arena, node, sizeof *node);
         made->id = cx->n_dims++;
+        made->moment = moment_of(node);
         made->monomials = arena_copy(&cx->arena, node->monomials,
                                      (size_t)node->n_monomials * sizeof(dim_monomial));
         *slot = made;
@@ -63,23 +74,52 @@ dim dim_const(ir_context *cx, int64_t value)
     return dim_intern(&(struct dim_node){.cx = cx, .constant = value, .lo = value, .hi = value});
 }
 
-dim dim_symbol(ir_context *cx, const char *name, int64_t lo, int64_t hi)
+/* The symbol of that name, which is made from `node` if there is none yet. */
+static dim named(ir_context *cx, const char *name, struct dim_node node)
 {
     void **slot = map_slot(&cx->arena, &cx->symbol_names, name, strlen(name));
     if (!*slot) {
-        dim symbol = dim_intern(&(struct dim_node){
-            .cx = cx,
-            .kind = DIM_SYMBOL,
-            .lo = lo,
-            .hi = hi,
-            .slot = cx->symbols.count,
-            .name = arena_strdup(&cx->arena, name),
-        });
+        node.cx = cx;
+        node.kind = DIM_SYMBOL;
+        node.slot = cx->symbols.count;
+        node.name = arena_strdup(&cx->arena, name);
+        dim symbol = dim_intern(&node);
         PUSH(&cx->arena, cx->symbols, symbol);
-        PUSH(&cx->arena, cx->typical, MIN(MAX(TYPICAL_SYMBOL, lo), hi));
+        PUSH(&cx->arena, cx->typical, MIN(MAX(TYPICAL_SYMBOL, node.lo), node.hi));
         *slot = (void *)symbol;
     }
     return *slot;
+}
+
+dim dim_symbol(ir_context *cx, const char *name, int64_t lo, int64_t hi)
+{
+    return named(cx, name, (struct dim_node){.lo = lo, .hi = hi});
+}
+
+dim dim_kept_symbol(ir_context *cx, const char *name, int64_t lo, int64_t hi)
+{
+    struct dim_node node = {.lo = lo, .hi = hi, .moment = DIM_KEPT, .a = dim_const(cx, hi)};
+    return named(cx, name, node);
+}
+
+int dim_latest_moment(const ir_context *cx)
+{
+    return DIM_FOUND + cx->symbols.count - 1;
+}
+
+dim dim_found_symbol(const char *name, dim limit)
+{
+    ir_context *cx = limit->cx;
+    const char *unique = name;
+    for (int n = cx->symbols.count; map_get(&cx->symbol_names, unique, strlen(unique)); n++)
+        unique = arena_printf(&cx->arena, "%s%d", name, n);
+    struct dim_node node = {.hi = limit->hi, .moment = dim_latest_moment(cx) + 1, .a = limit};
+    return named(cx, unique, node);
+}
+
+dim dim_limit(dim symbol)
+{
+    return symbol->a ? symbol->a : dim_const(symbol->cx, symbol->hi);
 }
 
 static dim below(dim extent, struct dim_node node)

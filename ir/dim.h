@@ -11,16 +11,24 @@
 #include <stdint.h>
 
 typedef const struct dim_node *dim;
+typedef LIST(dim) dim_sequence;
 
 typedef enum dim_kind {
     DIM_SUM,    /* constant + the sum of its monomials; a plain constant has none */
-    DIM_SYMBOL, /* a dimension of the model, known when it is called */
+    DIM_SYMBOL, /* a dimension of the model; unless it is given, it is at most a */
     DIM_INDEX,  /* a loop variable in [0, a), where a depends on no loop variable */
     DIM_DATA,   /* an index in [0, a) that a kernel computes from its data */
     DIM_DIV,    /* floor(a / b) */
     DIM_MIN,
     DIM_MAX,
 } dim_kind;
+
+/* When a value becomes known, earliest first. */
+enum {
+    DIM_GIVEN, /* by the caller */
+    DIM_KEPT,  /* by the context: the length of a growing state */
+    DIM_FOUND, /* by an IR_MEASURE; each such symbol has this plus its slot */
+};
 
 enum { DIM_MAX_DEGREE = 14, DIM_SLOTS = 64 };
 /* The largest value of a symbol that the user has not bounded. */
@@ -40,6 +48,7 @@ struct dim_node {
     int id;         /* order of creation */
     int64_t lo, hi; /* inclusive; INT64_MIN and INT64_MAX stand for no bound */
     uint64_t slots; /* the loop variables that it depends on, one bit each */
+    int moment;     /* the latest of its symbols' */
     int64_t constant;
     int n_monomials;
     const dim_monomial *monomials;
@@ -52,6 +61,13 @@ struct dim_node {
 dim dim_const(ir_context *cx, int64_t value);
 /* One symbol per name; the first call fixes its range. */
 dim dim_symbol(ir_context *cx, const char *name, int64_t lo, int64_t hi);
+dim dim_kept_symbol(ir_context *cx, const char *name, int64_t lo, int64_t hi);
+/* A new symbol in [0, limit]. A name that is taken gets a number. */
+dim dim_found_symbol(const char *name, dim limit);
+/* A moment no earlier than that of any symbol so far, and before that of any found from now on. */
+int dim_latest_moment(const ir_context *cx);
+/* The most that a symbol can be. */
+dim dim_limit(dim symbol);
 dim dim_index(int slot, dim extent);
 dim dim_data(const void *data, uint64_t slots, dim extent);
 
@@ -78,6 +94,13 @@ bool dim_is(dim d, int64_t value);
 /* True only where it holds for every value of the symbols. */
 bool dim_proves_le(dim a, dim b);
 bool dim_proves_lt(dim a, dim b);
+
+/* No less than d, whatever the symbols that become known after `moment` turn out to be, and free of
+ * those. d depends on symbols alone. */
+dim dim_bound(dim d, int moment);
+
+/* Sets `used` at the slot of each symbol in d. */
+void dim_mark_symbols(dim d, bool *used);
 
 /* `symbols` has a value for each of cx->symbols. Saturates instead of overflowing. */
 int64_t dim_evaluate(dim d, const int64_t *symbols);

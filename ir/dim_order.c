@@ -16,14 +16,14 @@ static bool is_modest(dim d)
     return modest;
 }
 
-/* The atom made last is inside no other one. */
+/* Of the atoms that have bounds other than their range, the one made last is inside no other. */
 static dim outermost_atom(dim d)
 {
     dim found = NULL;
     for (int i = 0; i < dim_monomial_count(d); i++) {
         dim_monomial m = dim_monomial_at(d, i);
         for (int j = 0; j < m.degree; j++)
-            if (m.atoms[j]->kind != DIM_SYMBOL && (!found || m.atoms[j]->id > found->id))
+            if (m.atoms[j]->a && (!found || m.atoms[j]->id > found->id))
                 found = m.atoms[j];
     }
     return found;
@@ -68,8 +68,8 @@ static bool nonnegative(dim d, int *steps)
         /* a - (b - 1) <= b * floor(a / b) <= a, and an integer above -1 is not negative. */
         return holds_at(dim_addi(dim_mul(rest, b), b->constant - 1), scale,
                         rising ? dim_addi(a, 1 - b->constant) : a, steps);
-    case DIM_SUM:
-    case DIM_SYMBOL: break;
+    case DIM_SYMBOL: return rising ? nonnegative(rest, steps) : holds_at(rest, scale, a, steps);
+    case DIM_SUM: break;
     }
     return false;
 }

@@ -27,6 +27,19 @@ int64_t dim_evaluate(dim d, const int64_t *symbols)
     return sum;
 }
 
+void dim_mark_symbols(dim d, bool *used)
+{
+    if (d->kind == DIM_SYMBOL) {
+        used[d->slot] = true;
+    } else if (d->b) {
+        dim_mark_symbols(d->a, used);
+        dim_mark_symbols(d->b, used);
+    }
+    for (int i = 0; i < d->n_monomials; i++)
+        for (int j = 0; j < d->monomials[i].degree; j++)
+            dim_mark_symbols(d->monomials[i].atoms[j], used);
+}
+
 static const char *operand_text(dim d)
 {
     bool compound = d->kind == DIM_SUM && d->n_monomials > 0;

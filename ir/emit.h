@@ -36,6 +36,7 @@ struct ir_builder {
     int depth;          /* simplifications under way */
     map shared;         /* the description of a node -> the node */
     map bounds;         /* a guarded expression less its constant -> the tightest such expression */
+    map measured;       /* a value and a limit -> the symbol for them */
     map blamed;         /* the origins that have an error */
 };
 

@@ -466,6 +466,7 @@ bool ir_evaluate_with(ir_evaluation *e)
     switch (e->node->op) {
     case IR_PARAM:
     case IR_COPY:
+    case IR_MEASURE:
     case IR_RESHAPE: assign(e->result, e->operands); break;
     case IR_CONST: assign(e->result, &e->node->attrs.tensor); break;
     case IR_DIMS: dims(e); break;

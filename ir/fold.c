@@ -17,7 +17,8 @@ static double bytes_of(const ir_type *type)
 static bool is_constant(const ir_node *node)
 {
     const ir_shape *shape = &node->results->type.shape;
-    if (node->op == IR_PARAM || node->op == IR_DIMS || !ir_shape_is_static(shape))
+    if (node->op == IR_PARAM || node->op == IR_DIMS || node->op == IR_MEASURE ||
+        !ir_shape_is_static(shape))
         return false;
     for (int i = 0; i < node->n_operands; i++)
         if (!ir_knowledge_of(node->operands[i])->constant)

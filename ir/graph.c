@@ -1,4 +1,4 @@
-/* The table of primitives. */
+/* The table of primitives, and small questions about graphs. */
 #include "ir/graph.h"
 
 #include <math.h>
@@ -68,6 +68,7 @@ const ir_op_row ir_ops[IR_OP_COUNT] = {
     [IR_GATHER] = {"gather", IR_CLASS_MOVEMENT, -1, ANY, 0},
     [IR_SCATTER] = {"scatter", IR_CLASS_MOVEMENT, -1, ANY, 0},
     [IR_SORT] = {"sort", IR_CLASS_MOVEMENT, 1, ANY, 0},
+    [IR_MEASURE] = {"measure", IR_CLASS_MOVEMENT, 1, INTEGERS, 0},
 
     [IR_REDUCE] = {"reduce", IR_CLASS_REDUCTION, 1, ANY, 0},
     [IR_SCAN] = {"scan", IR_CLASS_REDUCTION, 1, ANY, 0},
@@ -92,4 +93,37 @@ ir_bits ir_identity(ir_op combine, ir_dtype dtype)
 int ir_body_count(const ir_node *node)
 {
     return node->op == IR_IF ? 2 : node->op == IR_WHILE;
+}
+
+const ir_port *ir_state_input(const ir_graph *g, int state)
+{
+    return &g->inputs.at[g->inputs.count - g->states.count + state];
+}
+
+const ir_port *ir_state_output(const ir_graph *g, int state)
+{
+    return &g->outputs.at[g->outputs.count - g->states.count + state];
+}
+
+dim_sequence ir_port_symbols(const ir_graph *g)
+{
+    ir_context *cx = g->cx;
+    bool *used = NEW_ARRAY(&cx->arena, bool, cx->symbols.count);
+    for (int i = 0; i < g->outputs.count; i++) {
+        const ir_shape *shape = &g->outputs.at[i].value->type.shape;
+        for (int axis = 0; axis < shape->rank; axis++)
+            if (shape->at[axis]->moment >= DIM_FOUND)
+                dim_mark_symbols(shape->at[axis], used);
+    }
+    dim_sequence symbols = {0};
+    for (int i = 0; i < cx->symbols.count; i++)
+        if (used[i] || cx->symbols.at[i]->moment < DIM_FOUND)
+            PUSH(&cx->arena, symbols, cx->symbols.at[i]);
+    return symbols;
+}
+
+bool ir_guard_is_due(const ir_graph *g, const ir_guard *guard, const ir_node *measure)
+{
+    int moment = guard->nonnegative->moment;
+    return measure ? moment == measure->attrs.symbol->moment : moment < g->first_found;
 }

@@ -75,6 +75,9 @@ typedef enum ir_op {
     /* i64: for each row of i32 or i64 keys, the places along it of the least few, in ascending
      * order. Of equal keys the earlier comes first. The result's last extent says how many. */
     IR_SORT,
+    /* Its operand, an i64 scalar, which it clamps to the range of attrs.symbol to give that its
+     * value. Only later nodes of the same graph, and their bodies, may mention the symbol. */
+    IR_MEASURE,
 
     /* Reductions. */
     IR_REDUCE, /* by attrs.combine over attrs.axes, which stay with extent 1 */
@@ -132,6 +135,7 @@ typedef struct ir_attrs {
     union {
         ir_tensor tensor;
         const dim *dims;
+        dim symbol;
         int perm[IR_MAX_RANK];
         struct {
             dim start[IR_MAX_RANK];
@@ -164,7 +168,7 @@ typedef struct ir_node {
 /* How many of attrs.bodies it has. */
 int ir_body_count(const ir_node *node);
 
-/* A fact about dimensions that could not be proved, and is checked before the graph runs. */
+/* A fact about dimensions that could not be proved, and is checked as soon as they are known. */
 typedef struct ir_guard {
     dim nonnegative;
     const ir_origin *origin;
@@ -176,6 +180,12 @@ typedef struct ir_port {
     ir_value value;
 } ir_port;
 
+/* A pair of ports: the output is the input of the next call. At most one extent of the input is no
+ * constant; that is a kept symbol, and the output has the input's other extents. */
+typedef struct ir_state {
+    const ir_tensor *initial; /* NULL for zeros, or for nothing where an axis grows */
+} ir_state;
+
 typedef struct ir_graph {
     ir_context *cx;
     int n_values;
@@ -184,7 +194,16 @@ typedef struct ir_graph {
     LIST(ir_port) inputs;  /* its IR_PARAM nodes, in order */
     LIST(ir_port) outputs; /* any values: an input, a constant, or one value twice */
     LIST(ir_guard) guards;
+    LIST(ir_state) states; /* they have the last inputs, and the last outputs */
+    int first_found;       /* the moment of its first IR_MEASURE, or INT_MAX */
 } ir_graph;
+
+const ir_port *ir_state_input(const ir_graph *g, int state);
+const ir_port *ir_state_output(const ir_graph *g, int state);
+/* The symbols that a caller sees: all that are given or kept, and then those found for outputs. */
+dim_sequence ir_port_symbols(const ir_graph *g);
+/* Whether the guard is checked after `measure`, or if that is NULL, before the graph runs. */
+bool ir_guard_is_due(const ir_graph *g, const ir_guard *guard, const ir_node *measure);
 
 /* Checks every invariant of the graph and its bodies; a breach is recorded as an internal error. */
 bool ir_verify(const ir_graph *g);

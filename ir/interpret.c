@@ -11,7 +11,7 @@
 typedef struct interpreter {
     ir_context *cx;
     ir_arithmetic arithmetic;
-    const int64_t *symbols;
+    int64_t *symbols;
 } interpreter;
 
 /* What a running graph knows of one value. */
@@ -163,12 +163,22 @@ static void count_uses(const ir_graph *g, slot *slots)
         slots[g->outputs.at[i].value->id].uses++;
 }
 
-static bool check_guards(const interpreter *in, const ir_graph *g)
+static bool check_guards(const interpreter *in, const ir_graph *g, const ir_node *measure)
 {
-    for (int i = 0; i < g->guards.count; i++)
-        if (dim_evaluate(g->guards.at[i].nonnegative, in->symbols) < 0)
-            return ir_fail(in->cx, g->guards.at[i].origin, "%s", g->guards.at[i].message);
+    for (const ir_guard *guard = g->guards.at; guard < g->guards.at + g->guards.count; guard++)
+        if (ir_guard_is_due(g, guard, measure) && dim_evaluate(guard->nonnegative, in->symbols) < 0)
+            return ir_fail(in->cx, guard->origin, "%s", guard->message);
     return true;
+}
+
+static bool set_symbol(const interpreter *in, const ir_graph *g, const ir_node *measure,
+                       const slot *slots)
+{
+    dim symbol = measure->attrs.symbol;
+    int64_t value = (int64_t)ir_tensor_get(&slots[measure->results->id].tensor, 0);
+    int64_t limit = dim_evaluate(dim_limit(symbol), in->symbols);
+    in->symbols[symbol->slot] = MAX(MIN(value, limit), 0);
+    return check_guards(in, g, measure);
 }
 
 /* `outputs` start zeroed. Their data is the caller's to free, even after a failure. */
@@ -176,7 +186,7 @@ static bool run_graph(const interpreter *in, const ir_graph *g, const ir_tensor 
                       ir_tensor *outputs)
 {
     slot *slots =
-        check_guards(in, g) ? allocate(in, NULL, (size_t)g->n_values, sizeof *slots) : NULL;
+        check_guards(in, g, NULL) ? allocate(in, NULL, (size_t)g->n_values, sizeof *slots) : NULL;
     if (!slots)
         return false;
     count_uses(g, slots);
@@ -188,7 +198,8 @@ static bool run_graph(const interpreter *in, const ir_graph *g, const ir_tensor 
         if (node->op == IR_CONST)
             ok = bind(in, node, &node->attrs.tensor, slots);
         else if (node->op != IR_PARAM)
-            ok = step(in, node, slots);
+            ok =
+                step(in, node, slots) && (node->op != IR_MEASURE || set_symbol(in, g, node, slots));
     }
     for (int i = 0; ok && i < g->outputs.count; i++)
         ok = duplicate(in, &slots[g->outputs.at[i].value->id].tensor, &outputs[i]);
@@ -203,7 +214,10 @@ bool ir_interpret(const ir_graph *g, ir_arithmetic arithmetic, const int64_t *sy
 {
     for (int i = 0; i < g->outputs.count; i++)
         outputs[i] = (ir_tensor){0};
-    bool ok = run_graph(&(interpreter){g->cx, arithmetic, symbols}, g, inputs, outputs);
+    int64_t *own = NEW_ARRAY(&g->cx->arena, int64_t, g->cx->symbols.count);
+    for (int i = 0; i < g->cx->symbols.count; i++)
+        own[i] = g->cx->symbols.at[i]->moment < DIM_FOUND ? symbols[i] : 0;
+    bool ok = run_graph(&(interpreter){g->cx, arithmetic, own}, g, inputs, outputs);
     for (int i = 0; i < g->outputs.count; i++)
         arena_defer(&g->cx->arena, free, outputs[i].data);
     return ok;

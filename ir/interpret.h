@@ -10,8 +10,9 @@ typedef enum ir_arithmetic {
     IR_IN_F64,   /* f32 is carried as f64, on libm, and f32 outputs come back as f64 */
 } ir_arithmetic;
 
-/* `symbols` has a value for each of cx->symbols, and the inputs have their ports' types. The
- * outputs are put in the arena. A failed guard or an index out of range is recorded as an error. */
+/* `symbols` has a value for each of cx->symbols that is not found in the data, and the
+ * inputs have their ports' types. The outputs are put in the arena. A failed guard or an index out
+ * of range is recorded as an error. */
 bool ir_interpret(const ir_graph *g, ir_arithmetic arithmetic, const int64_t *symbols,
                   const ir_tensor *inputs, ir_tensor *outputs);
 

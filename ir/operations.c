@@ -389,3 +389,21 @@ ir_value ir_reduce_window(ir_builder *b, ir_op combine, ir_value x, const ir_win
 {
     return ir_emit(b, IR_WINDOW, 1, &x, &(ir_attrs){.combine = combine, .window = *window}, NULL);
 }
+
+dim ir_measure(ir_builder *b, ir_value x, dim limit, const char *name)
+{
+    dim zero = dim_const(b->cx, 0);
+    x = ir_convert(b, ir_reshape(b, x, &(ir_shape){0}), IR_I64);
+    if (ir_is_poison(x) || limit->hi <= 0)
+        return zero;
+    const dim *known = ir_known_dims(b, x);
+    if (known)
+        return dim_max(dim_min(*known, limit), zero);
+    const void *key[] = {x, limit};
+    dim *symbol = (dim *)map_slot(&b->cx->arena, &b->measured, key, sizeof key);
+    if (!*symbol) {
+        *symbol = dim_found_symbol(name, dim_max(limit, zero));
+        ir_emit(b, IR_MEASURE, 1, &x, &(ir_attrs){.symbol = *symbol}, NULL);
+    }
+    return *symbol;
+}

@@ -80,6 +80,7 @@ static void print_attrs(FILE *out, ir_context *cx, const ir_node *node)
         print_dims(out, "from ", shape->rank, a->start);
         print_integers(out, "step ", shape->rank, a->step);
         break;
+    case IR_MEASURE: print_dims(out, "as ", 1, &a->symbol); break;
     case IR_PAD: print_dims(out, "before ", shape->rank, a->before); break;
     case IR_REDUCE:
         for (int i = 0; i < shape->rank; i++)

@@ -74,6 +74,8 @@ const ir_graph *ir_rewrite(const ir_graph *g, ir_rewriter rewriter, void *user)
     ir_value *outputs = replay(b, g, NULL, (pass){rewriter, user});
     for (int i = 0; i < g->outputs.count; i++)
         ir_output(b, g->outputs.at[i].name, outputs[i]);
+    for (int i = 0; i < g->states.count; i++)
+        ir_add_state(b, g->states.at[i].initial);
     return ir_finish(b);
 }
 

@@ -400,6 +400,11 @@ static bool check_body(ir_ruling *r, const ir_node *node, const ir_graph *body, 
     for (int i = 0; i < body->inputs.count; i++)
         if (!check_port(r, "input", &body->inputs.at[i], &node->operands[i + 1]->type))
             return false;
+    for (int i = 0; i < n_outputs; i++)
+        if (ir_shape_moment(&body->outputs.at[i].value->type.shape) >= body->first_found)
+            return refuse(r,
+                          "the shape %s of a result depends on data inside the body; pad it there",
+                          text(r, &body->outputs.at[i].value->type.shape));
     return true;
 }
 
@@ -447,6 +452,10 @@ static bool rule_operation(ir_ruling *r, const ir_node *node, ir_type *type)
     }
     case IR_GATHER: return rule_indices(r, node, to);
     case IR_SCATTER: return rule_scatter(r, node, to);
+    case IR_MEASURE:
+        *to = *x;
+        return (x->rank == 0 && type->dtype == IR_I64 && a->symbol->moment >= DIM_FOUND) ||
+               refuse(r, "measure gives an i64 scalar to a symbol that is found");
     case IR_SORT: return rule_sort(r, x, type);
     case IR_REDUCE: return rule_reduce(r, x, a->axes, to);
     case IR_SCAN: *to = *x; return check_axis(r, a->axis, x);

@@ -223,6 +223,8 @@ const dim *ir_fold_dims(ir_builder *b, const ir_node *draft)
 {
     if (draft->op == IR_DIMS)
         return draft->attrs.dims;
+    if (draft->op == IR_MEASURE)
+        return NULL;
     bool symbolic = false;
     for (int i = 0; i < draft->n_operands; i++) {
         const ir_knowledge *known = ir_knowledge_of(draft->operands[i]);

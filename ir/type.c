@@ -39,6 +39,22 @@ bool ir_shape_is_static(const ir_shape *shape)
     return true;
 }
 
+int ir_shape_moment(const ir_shape *shape)
+{
+    int moment = DIM_GIVEN;
+    for (int i = 0; i < shape->rank; i++)
+        moment = MAX(moment, shape->at[i]->moment);
+    return moment;
+}
+
+ir_shape ir_shape_bound(const ir_shape *shape, int moment)
+{
+    ir_shape bound = *shape;
+    for (int i = 0; i < shape->rank; i++)
+        bound.at[i] = dim_bound(shape->at[i], moment);
+    return bound;
+}
+
 bool ir_shape_is_unit(const ir_shape *shape)
 {
     for (int i = 0; i < shape->rank; i++)

@@ -57,6 +57,9 @@ dim ir_shape_count(ir_context *cx, const ir_shape *shape);
 bool ir_shape_is_static(const ir_shape *shape); /* every extent is a constant */
 bool ir_shape_is_unit(const ir_shape *shape);   /* every extent is 1 */
 bool ir_shape_is_empty(const ir_shape *shape);  /* some extent is the constant 0 */
+/* The latest moment of its extents, and the dim_bound of each. */
+int ir_shape_moment(const ir_shape *shape);
+ir_shape ir_shape_bound(const ir_shape *shape, int moment);
 bool ir_shape_equal(const ir_shape *a, const ir_shape *b);
 bool ir_type_equal(const ir_type *a, const ir_type *b);
 const char *ir_shape_text(ir_context *cx, const ir_shape *shape); /* "[batch, 6]" */

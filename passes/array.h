@@ -34,7 +34,7 @@ typedef struct array {
     layout layout;
     plan_place place;
     int argument;
-    size_t weights_offset;
+    size_t offset; /* in the weights or the state */
     /* Written more than once, or by another block than reads it: it must exist whole. */
     bool pinned;
     bool overwritten; /* what is put there first does not last */

@@ -4,6 +4,7 @@
 #include "passes/fuse.h"
 
 #include "passes/layout.h"
+#include "passes/state.h"
 #include "passes/view.h"
 
 #include <limits.h>
@@ -222,6 +223,16 @@ static void need_in_memory(fuser *f, ir_value x)
     home_of(f, x);
 }
 
+/* Whether the target's addresses may depend on a symbol that is not found until after x. */
+static bool is_found_later(const location *target, ir_value x)
+{
+    const ir_shape *shape = &target->array->type.shape;
+    int moment = ir_shape_moment(shape);
+    for (int axis = 0; axis < shape->rank; axis++)
+        moment = MAX(moment, target->start[axis]->moment);
+    return moment > MAX(ir_shape_moment(&x->type.shape), DIM_KEPT);
+}
+
 /* Has x computed straight into `target`, or else copied there. */
 static void place(fuser *f, ir_value x, const location *target)
 {
@@ -229,7 +240,8 @@ static void place(fuser *f, ir_value x, const location *target)
     if (location_equal(home, target) && x->node->op == IR_PARAM)
         return;
     bool needed_later = target->array->overwritten && f->references[x->id] > 1;
-    if (home->array || needed_later || is_packed_constant(f->cx, x->node) || viewed_constant(x)) {
+    if (home->array || needed_later || is_found_later(target, x) ||
+        is_packed_constant(f->cx, x->node) || viewed_constant(x)) {
         add_copy(f, x, &x->type.shape, target);
         return;
     }
@@ -298,7 +310,7 @@ static bool is_worth_recomputing(const fuser *f, ir_value x)
         fits &= is_view(x) ? u->depth < MAX_JOB_DEPTH : has_room(u);
         direct &= u->direct;
     }
-    if (is_view(x))
+    if (is_view(x) || (x->node->op != IR_CONCAT && reads_cache(x)))
         return fits;
     if (!fits || own->n_uses > MAX_USES || (x->node->op == IR_CONCAT && !direct))
         return false;
@@ -422,6 +434,14 @@ static void fuse_sort(fuser *f, const ir_node *node)
     place(f, node->operands[0], &keys);
 }
 
+static void fuse_measure(fuser *f, const ir_node *node)
+{
+    const location *home = home_of(f, node->results);
+    home->array->pinned = true;
+    add_job(f, JOB_MEASURE, node->results, &node->results->type.shape, home);
+    place(f, node->operands[0], home);
+}
+
 /* A loop's carried values live in the homes of its results. */
 static void fuse_control(fuser *f, const ir_node *node)
 {
@@ -448,6 +468,8 @@ static void fuse_node(fuser *f, const ir_node *node)
         fuse_control(f, node);
     else if (node->op == IR_SCAN || node->op == IR_SCATTER)
         fuse_update(f, node);
+    else if (node->op == IR_MEASURE)
+        fuse_measure(f, node);
     else if (node->op == IR_SORT)
         fuse_sort(f, node);
     else if (node->op == IR_PAD)

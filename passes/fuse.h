@@ -10,6 +10,7 @@ typedef enum job_kind {
     JOB_SCAN,    /* the steps of a scan after its first */
     JOB_SCATTER, /* the updates of a scatter */
     JOB_SORT,    /* sorts the keys at `target` */
+    JOB_MEASURE, /* sets a symbol from the scalar at `target` */
     JOB_CONTROL, /* an if or a while */
 } job_kind;
 

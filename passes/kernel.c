@@ -87,7 +87,7 @@ plan_buffer *buffer_of(kernel_maker *m, ir_context *cx, const array *a)
                                  .place = a->place,
                                  .dtype = a->type.dtype,
                                  .argument = a->argument,
-                                 .offset = dim_const(cx, (int64_t)a->weights_offset),
+                                 .offset = dim_const(cx, (int64_t)a->offset),
                                  .bytes = array_bytes(cx, a)};
         PUSH(&cx->arena, m->plan->buffers, *buffer);
     }

@@ -3,6 +3,7 @@
 
 #include "ir/builder.h"
 #include "passes/array.h"
+#include "passes/state.h"
 #include "passes/view.h"
 
 enum {
@@ -243,7 +244,8 @@ static ir_value lay_out(ir_builder *b, const ir_node *node, const ir_value *oper
 {
     if (node->op != IR_DOT && node->op != IR_CONV)
         return NULL;
-    if (dim_estimate(ir_shape_count(ir_builder_context(b), &operands[1]->type.shape)) < 1)
+    if (dim_estimate(ir_shape_count(ir_builder_context(b), &operands[1]->type.shape)) < 1 ||
+        (node->op == IR_DOT && reads_cache(operands[1])))
         return NULL;
     return (node->op == IR_DOT ? lay_out_dot : lay_out_conv)(b, node, operands[0], operands[1],
                                                              axes);

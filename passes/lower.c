@@ -2,6 +2,7 @@
 #include "passes/lower.h"
 
 #include "passes/lower_value.h"
+#include "passes/state.h"
 
 typedef struct block_builder {
     lowered *whole;
@@ -124,33 +125,38 @@ static void lower_copy(block_builder *block, const ir_shape *shape, const locati
         end_nest(block, n, lower_store(to, &p, lower_load(block->whole, from, &p)));
 }
 
-/* Whether a loop's body can write the next value of a carried one over the present. */
-static bool updates_in_place(const ir_graph *body, const int *references, int carried)
-{
-    ir_value now = body->inputs.at[carried].value, next = body->outputs.at[1 + carried].value;
-    return next == now || (next->node->op == IR_SCATTER && next->node->operands[0] == now &&
-                           references[now->id] == 1);
-}
-
-/* The body writes the next values beside the present ones, and they are copied at its end. */
-static void lower_loop_body(block_builder *block, const job *j, const location *inputs)
+/* A graph whose last `count` outputs are the next values of its inputs from `first` on; their
+ * places are chosen here. Tells whether any is overwritten before the graph has run to its end. */
+static bool lower_update(block_builder *block, const ir_graph *g, const location *inputs, int first,
+                         location *outputs, int count)
 {
     lowered *whole = block->whole;
-    const ir_node *node = j->value->node;
-    const ir_graph *body = node->attrs.bodies[0];
-    const int *references = count_references(body);
-    location *outputs = NEW_ARRAY(&whole->cx->arena, location, 1 + node->n_results);
-    outputs[0] = j->target;
-    for (int i = 0; i < node->n_results; i++) {
-        outputs[1 + i] = inputs[i];
-        if (!updates_in_place(body, references, i))
-            outputs[1 + i] = location_create(whole->cx, whole->n_arrays++, &node->results[i].type,
-                                             inputs[i].array->layout);
-        outputs[1 + i].array->pinned = true;
+    const int *references = count_references(g);
+    const ir_port *now = &g->inputs.at[first], *next = &g->outputs.at[g->outputs.count - count];
+    const location *present = &inputs[first];
+    location *future = &outputs[g->outputs.count - count];
+    bool overwrites = false;
+    for (int i = 0; i < count; i++) {
+        update_kind kind = kind_of_update(now[i].value, next[i].value, references);
+        overwrites |= kind == UPDATE_OVERWRITES;
+        future[i] = kind == UPDATE_BY_COPY
+                        ? location_create(whole->cx, whole->n_arrays++, &next[i].value->type,
+                                          present[i].array->layout)
+                        : present[i];
+        future[i].array->pinned = true;
     }
-    lower_graph(block, body, inputs, outputs);
-    for (int i = 0; i < node->n_results; i++)
-        lower_copy(block, &node->results[i].type.shape, &outputs[1 + i], &inputs[i]);
+    lower_graph(block, g, inputs, outputs);
+    for (int i = 0; i < count; i++)
+        lower_copy(block, &next[i].value->type.shape, &future[i], &present[i]);
+    return overwrites;
+}
+
+static void lower_loop_body(block_builder *block, const job *j, const location *inputs)
+{
+    const ir_node *node = j->value->node;
+    location *outputs = NEW_ARRAY(&block->whole->cx->arena, location, 1 + node->n_results);
+    outputs[0] = j->target;
+    lower_update(block, node->attrs.bodies[0], inputs, 0, outputs, node->n_results);
 }
 
 static void lower_control(block_builder *block, const fusion *f, const job *j)
@@ -181,16 +187,33 @@ static void lower_control(block_builder *block, const fusion *f, const job *j)
     block->number = whole->n_blocks++;
 }
 
+static void lower_guards(block_builder *block, const ir_graph *g, const ir_node *measure)
+{
+    for (int i = 0; i < g->guards.count; i++)
+        if (ir_guard_is_due(g, &g->guards.at[i], measure))
+            add_statement(block, (statement){.kind = PLAN_GUARD, .guard = g->guards.at[i]});
+}
+
+static void lower_measure(block_builder *block, const fusion *f, const job *j)
+{
+    const ir_node *node = j->value->node;
+    add_statement(block, (statement){.kind = PLAN_MEASURE,
+                                     .symbol = node->attrs.symbol,
+                                     .condition = j->target.array});
+    lower_guards(block, f->graph, node);
+}
+
 static void lower_graph(block_builder *block, const ir_graph *g, const location *inputs,
                         const location *outputs)
 {
-    for (int i = 0; i < g->guards.count; i++)
-        add_statement(block, (statement){.kind = PLAN_GUARD, .guard = g->guards.at[i]});
+    lower_guards(block, g, NULL);
     fusion f = fuse(g, inputs, outputs, &block->whole->n_arrays);
     for (int i = f.jobs.count - 1; i >= 0; i--) {
         const job *j = f.jobs.at[i];
         if (j->kind == JOB_CONTROL)
             lower_control(block, &f, j);
+        else if (j->kind == JOB_MEASURE)
+            lower_measure(block, &f, j);
         else if (j->kind == JOB_SORT)
             lower_sort(block, &f, j);
         else
@@ -198,23 +221,42 @@ static void lower_graph(block_builder *block, const ir_graph *g, const location 
     }
 }
 
-lowered *lower(const ir_graph *g)
+static location port_location(lowered *whole, const char *name, const ir_type *type,
+                              plan_place place)
+{
+    location l =
+        location_create(whole->cx, whole->n_arrays++, type, layout_row_major(type->shape.rank));
+    l.array->name = name;
+    l.array->place = place;
+    return l;
+}
+
+/* With room at the end for the states. */
+static location *argument_locations(lowered *whole, const ir_graph *g, bool outputs)
+{
+    const ir_port *ports = outputs ? g->outputs.at : g->inputs.at;
+    int count = outputs ? g->outputs.count : g->inputs.count;
+    location *all = NEW_ARRAY(&whole->cx->arena, location, count);
+    for (int i = 0; i < count - g->states.count; i++) {
+        all[i] = port_location(whole, ports[i].name, &ports[i].value->type, PLAN_ARGUMENT);
+        all[i].array->argument = i + (outputs ? g->inputs.count - g->states.count : 0);
+    }
+    return all;
+}
+
+lowered *lower(const ir_graph *g, const plan_state *states)
 {
     ir_context *cx = g->cx;
     lowered *whole = NEW(&cx->arena, lowered);
     whole->cx = whole->terms.cx = whole->weights.cx = cx;
-    int n_inputs = g->inputs.count, n_arguments = n_inputs + g->outputs.count;
-    location *arguments = NEW_ARRAY(&cx->arena, location, n_arguments);
-    for (int i = 0; i < n_arguments; i++) {
-        const ir_port *port = i < n_inputs ? &g->inputs.at[i] : &g->outputs.at[i - n_inputs];
-        const ir_type *type = &port->value->type;
-        arguments[i] =
-            location_create(cx, whole->n_arrays++, type, layout_row_major(type->shape.rank));
-        arguments[i].array->name = port->name;
-        arguments[i].array->place = PLAN_ARGUMENT;
-        arguments[i].array->argument = i;
+    location *inputs = argument_locations(whole, g, false);
+    location *outputs = argument_locations(whole, g, true);
+    int first = g->inputs.count - g->states.count;
+    for (int i = 0; i < g->states.count; i++) {
+        inputs[first + i] = port_location(whole, states[i].now->name, &states[i].room, PLAN_STATE);
+        inputs[first + i].array->offset = (size_t)states[i].offset;
     }
     block_builder block = {whole, &whole->body, whole->n_blocks++};
-    lower_graph(&block, g, arguments, arguments + n_inputs);
+    whole->overwrites_state = lower_update(&block, g, inputs, first, outputs, g->states.count);
     return whole;
 }

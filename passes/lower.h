@@ -14,7 +14,8 @@ typedef struct statement {
     const ir_node *sort;
     const array *keys, *places;
     ir_guard guard;   /* PLAN_GUARD */
-    array *condition; /* PLAN_BRANCH and PLAN_LOOP */
+    dim symbol;       /* PLAN_MEASURE */
+    array *condition; /* PLAN_BRANCH and PLAN_LOOP; for PLAN_MEASURE, the value */
     statement_list blocks[2];
 } statement;
 
@@ -26,8 +27,9 @@ typedef struct lowered {
     map constants;      /* from value to array */
     LIST(nest *) nests; /* by position */
     int n_arrays, n_blocks;
+    bool overwrites_state;
 } lowered;
 
-lowered *lower(const ir_graph *g);
+lowered *lower(const ir_graph *g, const plan_state *states);
 
 #endif

@@ -42,7 +42,7 @@ location constant_location(lowered *whole, ir_value x)
         find_constant_view(cx, packed ? x->node->operands[0] : x, &view);
         made.array->name = x->name;
         made.array->place = PLAN_WEIGHTS;
-        made.array->weights_offset = weights_add(&whole->weights, &view, made.array);
+        made.array->offset = weights_add(&whole->weights, &view, made.array);
         *known = arena_copy(&cx->arena, &made, sizeof made);
     }
     return **known;

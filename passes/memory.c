@@ -1,5 +1,6 @@
 /* Buffers of fixed size are packed largest first, each at the lowest offset that is free for its
- * lifetime. Those of symbolic size cannot be compared, so they take turns in slots after that. */
+ * lifetime. Those of symbolic size cannot be compared, so they take turns in slots after that.
+ * A size that the caller does not decide counts at its bound. */
 #include "passes/memory.h"
 
 #include "passes/array.h"
@@ -49,7 +50,7 @@ static timeline trace_plan(ir_context *cx, const plan *p)
     for (int id = 0; id < t.count; id++)
         t.lives[id] = (life){.buffer = p->buffers.at[id],
                              .owner = &t.lives[id],
-                             .size = whole_lines(p->buffers.at[id]->bytes)};
+                             .size = whole_lines(dim_bound(p->buffers.at[id]->bytes, DIM_GIVEN))};
     trace(&t, &p->body);
     return t;
 }
@@ -146,11 +147,11 @@ static dim pack_symbolic(timeline *t, dim end)
     return end;
 }
 
-static bool overlap(const plan_buffer *a, const plan_buffer *b)
+static bool overlap(const life *a, const life *b)
 {
-    double start = fmax(dim_estimate(a->offset), dim_estimate(b->offset));
-    return start < dim_estimate(a->offset) + dim_estimate(a->bytes) &&
-           start < dim_estimate(b->offset) + dim_estimate(b->bytes);
+    double first = dim_estimate(a->buffer->offset), second = dim_estimate(b->buffer->offset);
+    double start = fmax(first, second);
+    return start < first + dim_estimate(a->size) && start < second + dim_estimate(b->size);
 }
 
 /* From fresh lifetimes, so that it trusts nothing that packing did. */
@@ -161,8 +162,7 @@ static bool verify(ir_context *cx, const plan *p)
         for (const life *b = t.lives; b < t.lives + t.count && in_workspace(a); b++) {
             bool handed_on = b->buffer->replaces == a->buffer && a->last == b->first;
             bool earlier = a->first < b->first || (a->first == b->first && a < b);
-            if (earlier && in_workspace(b) && coexist(a, b) && !handed_on &&
-                overlap(a->buffer, b->buffer))
+            if (earlier && in_workspace(b) && coexist(a, b) && !handed_on && overlap(a, b))
                 return ir_bug(cx, NULL, "buffers %d and %d overlap while both are live",
                               a->buffer->id, b->buffer->id);
         }
@@ -173,6 +173,7 @@ bool plan_memory(ir_context *cx, plan *p)
 {
     timeline t = trace_plan(cx, p);
     reuse_in_place(&t, p);
+    p->scratch_bytes = dim_bound(p->scratch_bytes, DIM_GIVEN);
     p->workspace_bytes = pack_symbolic(&t, pack_fixed(&t));
     for (const life *l = t.lives; l < t.lives + t.count; l++)
         l->buffer->offset = l->owner->buffer->offset;

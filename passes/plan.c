@@ -8,6 +8,7 @@
 #include "passes/memory.h"
 #include "passes/relax.h"
 #include "passes/sort.h"
+#include "passes/state.h"
 #include "passes/typical.h"
 #include "passes/winograd.h"
 
@@ -54,6 +55,7 @@ static plan_step *plan_control(planner *p, const statement *s)
     plan_step *step = NEW(&p->cx->arena, plan_step);
     step->kind = s->kind;
     step->guard = s->guard;
+    step->symbol = s->symbol;
     if (s->condition)
         PUSH(&p->cx->arena, step->operands,
              (plan_operand){.buffer = buffer_of(&p->maker, p->cx, s->condition),
@@ -101,7 +103,8 @@ const program *plan_program(const ir_graph *g, const ir_target *target, const pl
 {
     ir_context *cx = g->cx;
     program *result = NEW(&cx->arena, program);
-    *result = (program){.graph = g, .target = target};
+    *result = (program){.graph = g, .target = target, .dims = ir_port_symbols(g)};
+    plan_states(result);
 
     /* The builder has simplified the graph, and it verifies the result of each pass. */
     g = after("simplify", g, options);
@@ -112,7 +115,8 @@ const program *plan_program(const ir_graph *g, const ir_target *target, const pl
     if (!g)
         return NULL;
 
-    lowered *nests = lower(g);
+    lowered *nests = lower(g, result->states.at);
+    result->overwrites_state = nests->overwrites_state;
     result->weights = &nests->weights;
     result->weight_bytes = nests->weights.bytes;
     for (int i = 0; i < target->n_cpus; i++)

@@ -14,6 +14,7 @@ enum { PLAN_ALIGNMENT = 64 };
 typedef enum plan_place {
     PLAN_ARGUMENT,  /* the caller's memory */
     PLAN_WEIGHTS,   /* read-only data, shared by the plans of all CPUs */
+    PLAN_STATE,     /* the context's memory that lasts from call to call */
     PLAN_WORKSPACE, /* the context's memory */
     PLAN_SCRATCH,   /* one thread's memory, during one task */
 } plan_place;
@@ -41,9 +42,10 @@ typedef LIST(struct plan_step *) plan_block;
 
 typedef enum plan_step_kind {
     PLAN_KERNEL,
-    PLAN_GUARD,  /* fails the call unless `guard` holds */
-    PLAN_BRANCH, /* runs blocks[0] if the bool in operands[0] is true, else blocks[1] */
-    PLAN_LOOP,   /* runs blocks[0] while the bool in operands[0] is true */
+    PLAN_GUARD,   /* fails the call unless `guard` holds */
+    PLAN_MEASURE, /* sets `symbol` from the i64 in operands[0] */
+    PLAN_BRANCH,  /* runs blocks[0] if the bool in operands[0] is true, else blocks[1] */
+    PLAN_LOOP,    /* runs blocks[0] while the bool in operands[0] is true */
 } plan_step_kind;
 
 typedef struct plan_step {
@@ -51,6 +53,7 @@ typedef struct plan_step {
     LIST(plan_operand) operands;
     plan_block blocks[2];
     ir_guard guard;
+    dim symbol;
 
     /* The rest is for PLAN_KERNEL. */
     int number;                  /* its place in plan.kernel_steps */
@@ -68,9 +71,20 @@ typedef struct plan {
     plan_block body;
     LIST(plan_step *) kernel_steps;
     LIST(plan_buffer *) buffers;
+    /* These two, and the offsets, depend only on the symbols that the caller gives. */
     dim workspace_bytes;
     dim scratch_bytes; /* per thread; a multiple of PLAN_ALIGNMENT */
 } plan;
+
+/* A state is dense and row-major, with room for its growing axis at its longest. */
+typedef struct plan_state {
+    const ir_port *now, *next;
+    const ir_tensor *initial;
+    ir_type room;
+    int axis;                /* that grows, or -1 */
+    dim length, next_length; /* along it, or NULL */
+    int64_t offset, bytes;
+} plan_state;
 
 typedef struct program {
     const ir_graph *graph; /* for its ports */
@@ -78,6 +92,10 @@ typedef struct program {
     plan plans[IR_MAX_CPUS]; /* one for each of the target's CPUs */
     struct weights *weights;
     size_t weight_bytes;
+    dim_sequence dims; /* the fields of NAME_dims */
+    LIST(plan_state) states;
+    int64_t state_bytes;   /* a word for each of `dims` and then the states; 0 without any */
+    bool overwrites_state; /* a call that fails may have changed it */
 } program;
 
 typedef struct plan_options {

@@ -3,10 +3,14 @@
 #include "passes/memory.h"
 #include "passes/sort.h"
 
+#include <inttypes.h>
+
 static const char *buffer_name(ir_context *cx, const plan_buffer *b)
 {
     if (b->place == PLAN_ARGUMENT)
         return b->name ? b->name : "argument";
+    if (b->place == PLAN_STATE)
+        return b->name;
     return arena_printf(&cx->arena, "%c%d", b->place == PLAN_WEIGHTS ? 'w' : 't', b->id);
 }
 
@@ -77,6 +81,9 @@ static void print_block(FILE *out, ir_context *cx, const plan_block *block, int 
             print_kernel(out, cx, step, indent);
         else if (step->kind == PLAN_GUARD)
             fprintf(out, "require %s >= 0\n", dim_text(step->guard.nonnegative));
+        else if (step->kind == PLAN_MEASURE)
+            fprintf(out, "measure %s from %s\n", dim_text(step->symbol),
+                    buffer_name(cx, step->operands.at[0].buffer));
         else
             fprintf(out, "%s %s\n", step->kind == PLAN_LOOP ? "while" : "if",
                     buffer_name(cx, step->operands.at[0].buffer));
@@ -93,6 +100,8 @@ void plan_print(FILE *out, const program *p, const plan *own)
     fprintf(out, "plan for %s: %d kernel%s\n\n", own->cpu->name, own->kernel_steps.count,
             own->kernel_steps.count == 1 ? "" : "s");
     print_block(out, cx, &own->body, 0);
+    if (p->state_bytes)
+        fprintf(out, "\nstate: %" PRId64 " bytes", p->state_bytes);
     fprintf(out, "\nweights: %zu bytes\nscratch: %s bytes per thread\nworkspace: %s bytes",
             p->weight_bytes, dim_text(own->scratch_bytes), dim_text(own->workspace_bytes));
     if (dim_is_const(own->workspace_bytes))

@@ -1,6 +1,7 @@
 /* A symbol that leads an input is a batch. It is taken as 1, the hardest case for threads and for
  * weights, unless the model's products have no other rows. Any other symbol is a length, and is
- * taken as large enough to leave something after the model's strides. */
+ * taken as large enough to leave something after the model's strides. One that the caller does not
+ * give is taken as half of its limit. */
 #include "passes/typical.h"
 
 enum {
@@ -80,4 +81,8 @@ void guess_typical_sizes(const ir_graph *g)
         if (2 * s.narrow_work >= s.work)
             try_size(g, symbol, FULL_BATCH);
     }
+    for (int i = 0; i < cx->symbols.count; i++)
+        if (cx->symbols.at[i]->moment != DIM_GIVEN)
+            cx->typical.at[i] =
+                dim_evaluate(dim_ceil_divi(dim_limit(cx->symbols.at[i]), 2), cx->typical.at);
 }

@@ -20,7 +20,7 @@ enum {
 /* Runs tasks [first, last). */
 typedef void tgrt_kernel(void *const *frame, int64_t first, int64_t last, void *scratch);
 
-/* NAME_init zeroes one of these and sets `identity`, `variant`, `threads`, `workspace` and
+/* NAME_init zeroes one of these and sets `identity`, `model`, `variant`, `threads`, `workspace` and
  * `capacity`. */
 struct tg_context {
     /* The model's `run`. The address of its info would not do: the dynamic linker may copy that. */
@@ -29,6 +29,8 @@ struct tg_context {
     int32_t variant;
     int64_t threads;
     const char *detail;
+    const tg_model_info *model;
+    int64_t spoilt; /* not 0: the state is refused until it is reset */
 
     /* `capacity` bytes: the workspace, then from `scratch` on, `scratch_bytes` for each thread. */
     char *workspace;
@@ -46,10 +48,28 @@ struct tg_context {
     void *probe_data;
 
     /* The rest is the runtime's own. */
-    const tg_model_info *model;
     tg_pool *pool, *own_pool;
     tg_allocator allocator;
     size_t memory_limit;
 };
+
+/* The state lies this far after the context's start. It opens with an int64_t for each of the
+ * model's dimensions, of which those that are kept hold the lengths. */
+enum {
+    TGRT_STATE_OFFSET =
+        (sizeof(struct tg_context) + TGRT_CACHE_LINE - 1) / TGRT_CACHE_LINE * TGRT_CACHE_LINE
+};
+
+/* Takes the context for one call, as generated code does. */
+static inline tg_status tgrt_enter(tg_context *c)
+{
+    return atomic_exchange_explicit(&c->busy, 1, memory_order_acquire) ? TG_ERROR_BUSY : TG_OK;
+}
+
+static inline tg_status tgrt_leave(tg_context *c, tg_status status)
+{
+    atomic_store_explicit(&c->busy, 0, memory_order_release);
+    return status;
+}
 
 #endif

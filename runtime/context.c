@@ -110,9 +110,18 @@ static bool options_make_sense(const tg_context_options *o)
 }
 
 /* Whole cache lines, so that contexts on different threads share none. */
-static size_t context_bytes(void)
+static size_t context_bytes(const tg_model_info *model)
 {
-    return round_up(sizeof(tg_context), TGRT_CACHE_LINE);
+    return TGRT_STATE_OFFSET + (size_t)model->state_bytes;
+}
+
+/* Memory is planned for the largest values of the other dimensions. */
+static bool waits_for_dims(const tg_model_info *model)
+{
+    for (int i = 0; i < model->n_dims; i++)
+        if (model->dims[i].source == TG_DIM_GIVEN)
+            return true;
+    return false;
 }
 
 tg_status tg_context_create_with(const tg_model_info *model, const tg_context_options *options,
@@ -128,9 +137,10 @@ tg_status tg_context_create_with(const tg_model_info *model, const tg_context_op
     tg_allocator allocator = options->allocator;
     if (!allocator.allocate)
         allocator = (tg_allocator){system_allocate, system_release, NULL};
-    tg_context *c = allocator.allocate(allocator.user, context_bytes(), TGRT_CACHE_LINE);
+    tg_context *c = allocator.allocate(allocator.user, context_bytes(model), TGRT_CACHE_LINE);
     if (!c)
         return TG_ERROR_MEMORY;
+    memset(c, 0, context_bytes(model));
     *c = (tg_context){
         .identity = model->run,
         .grow = grow,
@@ -139,11 +149,13 @@ tg_status tg_context_create_with(const tg_model_info *model, const tg_context_op
         .allocator = allocator,
         .memory_limit = options->memory_limit ? options->memory_limit : SIZE_MAX,
     };
+    if (model->n_states)
+        model->reset(c);
 
     tg_status status = choose_variant(c, options->without);
     if (status == TG_OK)
         status = attach_pool(c, options);
-    if (status == TG_OK && model->n_dims == 0)
+    if (status == TG_OK && !waits_for_dims(model))
         status = reserve(c, NULL);
     if (status == TG_OK)
         *context = c;
@@ -157,10 +169,10 @@ tg_status tg_context_create(const tg_model_info *model, int threads, tg_context 
     return tg_context_create_with(model, &(tg_context_options){.threads = threads}, context);
 }
 
-/* A context from NAME_init has no model, and lies in memory that is not ours. */
+/* A context from NAME_init cannot grow, and lies in memory that is not ours. */
 static bool is_ours(const tg_context *c)
 {
-    return c && c->model;
+    return c && c->grow;
 }
 
 void tg_context_destroy(tg_context *context)
@@ -169,20 +181,12 @@ void tg_context_destroy(tg_context *context)
         return;
     tg_pool_destroy(context->own_pool);
     release_workspace(context);
-    context->allocator.release(context->allocator.user, context, context_bytes());
+    context->allocator.release(context->allocator.user, context, context_bytes(context->model));
 }
 
 static tg_status enter(tg_context *c)
 {
-    if (!is_ours(c))
-        return TG_ERROR_ARGUMENT;
-    return atomic_exchange_explicit(&c->busy, 1, memory_order_acquire) ? TG_ERROR_BUSY : TG_OK;
-}
-
-static tg_status leave(tg_context *c, tg_status status)
-{
-    atomic_store_explicit(&c->busy, 0, memory_order_release);
-    return status;
+    return is_ours(c) ? tgrt_enter(c) : TG_ERROR_ARGUMENT;
 }
 
 tg_status tg_context_prepare(tg_context *context, const void *dims)
@@ -193,7 +197,7 @@ tg_status tg_context_prepare(tg_context *context, const void *dims)
     status = reserve(context, dims);
     if (status == TG_OK && context->workspace)
         memset(context->workspace, 0, (size_t)context->capacity);
-    return leave(context, status);
+    return tgrt_leave(context, status);
 }
 
 tg_status tg_context_trim(tg_context *context)
@@ -202,7 +206,7 @@ tg_status tg_context_trim(tg_context *context)
     if (status != TG_OK)
         return status;
     release_workspace(context);
-    return leave(context, TG_OK);
+    return tgrt_leave(context, TG_OK);
 }
 
 size_t tg_context_memory(const tg_context *context)

@@ -15,6 +15,8 @@ const char *tg_status_message(tg_status status)
     case TG_ERROR_THREAD: return "a thread could not be started";
     case TG_ERROR_CPU: return "this CPU lacks instructions that the model was compiled to use";
     case TG_ERROR_ABI: return "the model and the runtime come from different versions of tgcc";
+    case TG_ERROR_FULL: return "a growing state is full";
+    case TG_ERROR_STATE: return "an earlier call failed while it changed the state; reset that";
     }
     return "unknown status";
 }

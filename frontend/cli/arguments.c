@@ -27,6 +27,7 @@ typedef enum flag {
     FLAG_NAME,
     FLAG_DIM,
     FLAG_CONST,
+    FLAG_STATE,
     FLAG_TARGET,
     FLAG_CPU,
     FLAG_FEATURES,
@@ -57,6 +58,8 @@ static const struct flag_row {
     [FLAG_NAME] = {"name", "NAME", MODEL, "prefix of every symbol (the output's stem)", false},
     [FLAG_DIM] = {"dim", "NAME=N[..M]", MODEL, "fix or bound a symbolic dimension", true},
     [FLAG_CONST] = {"const", "NAME=FILE", MODEL, "bind an input at compile time", true},
+    [FLAG_STATE] = {"state", "OUT=IN", MODEL, "keep an output as the next input; * pairs many",
+                    true},
     [FLAG_TARGET] = {"target", "TRIPLE", MODEL, "what to compile for (this machine's triple)",
                      false},
     [FLAG_CPU] = {"cpu", "A[,B...]", MODEL, "CPUs (a portable set; 'native' when running)", false},
@@ -66,7 +69,8 @@ static const struct flag_row {
     [FLAG_INPUT] = {"input", "NAME=FILE", RUNNING, "one input, from .npy or either of those", true},
     [FLAG_THREADS] = {"threads", "N", RUNNING, "0 means one per core (1)", false},
     [FLAG_REFERENCE] = {"reference", NULL, ONLY(CLI_RUN), "use the interpreter", false},
-    [FLAG_AT] = {"at", "NAME=N", MADE_UP, "size of a free dimension in made-up inputs", true},
+    [FLAG_AT] = {"at", "NAME=N", MADE_UP, "a free dimension or a state's length, where made up",
+                 true},
     [FLAG_SEED] = {"seed", "N", MADE_UP, "seed of made-up inputs (0)", false},
     [FLAG_TOLERANCE] = {"tolerance", "X", ONLY(CLI_VERIFY), "relative error allowed (1e-4)", false},
     [FLAG_RUNS] = {"runs", "N", ONLY(CLI_BENCH), "calls to time (those that fit in a second)",
@@ -168,16 +172,21 @@ static bool parse_range(cli *c, flag f, const char *value)
     return true;
 }
 
-static bool parse_source(cli *c, flag f, const char *value)
+static bool parse_pair(cli *c, flag f, const char *value)
 {
     const char *equals = strchr(value, '=');
     if (!equals || equals == value || !equals[1])
-        return bad_value(c, f, value, "NAME=FILE, as in x=x.npy");
-    cli_source source = {text_before(c, value, equals), equals + 1};
-    if (f == FLAG_CONST)
-        PUSH(&c->cx.arena, c->constant_sources, source);
+        return bad_value(c, f, value,
+                         f == FLAG_STATE ? "OUT=IN, as in h_next=h or 'present.*=past.*'"
+                                         : "NAME=FILE, as in x=x.npy");
+    const char *left = text_before(c, value, equals), *right = equals + 1;
+    if (f == FLAG_STATE)
+        PUSH(&c->cx.arena, c->options.lowering.states,
+             (model_state){.output = left, .input = right});
+    else if (f == FLAG_CONST)
+        PUSH(&c->cx.arena, c->constant_sources, (cli_source){left, right});
     else
-        PUSH(&c->cx.arena, c->input_sources, source);
+        PUSH(&c->cx.arena, c->input_sources, (cli_source){left, right});
     return true;
 }
 
@@ -202,7 +211,8 @@ static bool apply(cli *c, flag f, const char *value)
     case FLAG_DIM:
     case FLAG_AT: return parse_range(c, f, value);
     case FLAG_CONST:
-    case FLAG_INPUT: return parse_source(c, f, value);
+    case FLAG_STATE:
+    case FLAG_INPUT: return parse_pair(c, f, value);
     case FLAG_INPUTS: PUSH(&c->cx.arena, c->input_sources, (cli_source){.path = value}); break;
     case FLAG_PRECISION:
         return strcmp(value, "standard") == 0 || bad_value(c, f, value, "only 'standard'");

@@ -29,9 +29,10 @@ static double now(void)
 static bool warm_up(const call *k)
 {
     double end = now() + WARM_UP_SECONDS;
-    bool ok = call_run(k);
-    while (ok && now() < end)
-        ok = call_run(k);
+    bool ok = true;
+    do
+        ok = call_run(k) && call_rewind(k);
+    while (ok && now() < end);
     return ok;
 }
 
@@ -55,6 +56,8 @@ static bool measure(const call *k, durations *seconds)
         if (!call_run(k))
             return false;
         double duration = now() - start;
+        if (!call_rewind(k))
+            return false;
         PUSH(&k->cli->cx.arena, *seconds, duration);
         elapsed += duration;
     }
@@ -82,7 +85,7 @@ static void print_nodes(cli *c, const plan_step *step)
 
 static void print_rate(const call *k, dim amount, double seconds, bool known)
 {
-    if (known && seconds > 0)
+    if (known && amount->moment < DIM_FOUND && seconds > 0)
         printf(" %8.1f", (double)dim_evaluate(amount, k->symbols) / seconds / GIGA);
     else
         printf(" %8s", "-");
@@ -130,6 +133,6 @@ bool cli_bench(cli *c)
            seconds.count);
     printf("%s, %d thread%s, %zu bytes of workspace%s%s\n", p->cpu->name, threads,
            threads == 1 ? "" : "s", tg_context_memory(k.context),
-           c->cx.symbols.count ? ", at " : "", call_sizes_text(&k));
+           *call_sizes_text(&k) ? ", at " : "", call_sizes_text(&k));
     return true;
 }

@@ -26,17 +26,33 @@ static bool decide(call *k, deciders by, const ir_origin *origin, const char *de
     return true;
 }
 
+/* The symbols that are known before the call, which come before those that it finds. */
+static int early_symbols(const ir_context *cx)
+{
+    int count = 0;
+    while (count < cx->symbols.count && cx->symbols.at[count]->moment < DIM_FOUND)
+        count++;
+    return count;
+}
+
+/* The place of an input among the states; negative for one that is none. */
+static int state_of_input(const call *k, int input)
+{
+    return input - (k->graph->inputs.count - k->graph->states.count);
+}
+
 static bool decide_by_flag(call *k, deciders by, const model_dim_range *at)
 {
     ir_context *cx = &k->cli->cx;
-    const char **names = NEW_ARRAY(&cx->arena, const char *, cx->symbols.count);
-    for (int i = 0; i < cx->symbols.count; i++) {
+    int count = early_symbols(cx);
+    const char **names = NEW_ARRAY(&cx->arena, const char *, count);
+    for (int i = 0; i < count; i++) {
         names[i] = cx->symbols.at[i]->name;
         if (strcmp(names[i], at->name) == 0)
             return decide(k, by, NULL, "--at", cx->symbols.at[i], at->lo);
     }
     return ir_fail(cx, NULL, "--at names '%s', which is not a free dimension; %s", at->name,
-                   suggest_among(&cx->arena, at->name, cx->symbols.count, names));
+                   suggest_among(&cx->arena, at->name, count, names));
 }
 
 static bool decide_by_input(call *k, deciders by, const ir_port *port, const model_constant *given)
@@ -70,17 +86,23 @@ static bool decide_sizes(call *k, int64_t default_size)
         const model_constant *given = tensor_find(&c->inputs, port->name);
         if (given)
             ok &= decide_by_input(k, by, port, given);
-        else if (default_size == CALL_NOTHING_MADE_UP)
+        else if (default_size == CALL_NOTHING_MADE_UP && state_of_input(k, i) < 0)
             ok = ir_fail(&c->cx, NULL,
                          "input '%s' (%s) has no value; give it in --inputs FILE, or as --input "
                          "%s=FILE.npy",
                          port->name, ir_type_text(&c->cx, &port->value->type), port->name);
     }
-    for (int i = 0; i < c->cx.symbols.count; i++)
+    for (int i = 0; i < early_symbols(&c->cx); i++)
         if (!by[i])
             k->symbols[i] =
                 MAX(c->cx.symbols.at[i]->lo, MIN(default_size, c->cx.symbols.at[i]->hi));
     return ok;
+}
+
+static void evaluate_shape(const call *k, const ir_shape *shape, ir_tensor *t)
+{
+    for (int axis = 0; axis < shape->rank; axis++)
+        t->shape[axis] = dim_evaluate(shape->at[axis], k->symbols);
 }
 
 /* On a cache line, as a careful caller's would be; a mapped file promises no alignment at all. */
@@ -89,8 +111,8 @@ static bool allocate(const call *k, const ir_port *port, ir_tensor *t)
     ir_context *cx = &k->cli->cx;
     const ir_type *type = &port->value->type;
     *t = (ir_tensor){.dtype = type->dtype, .rank = type->shape.rank};
-    for (int axis = 0; axis < t->rank; axis++)
-        t->shape[axis] = dim_evaluate(type->shape.at[axis], k->symbols);
+    ir_shape room = ir_shape_bound(&type->shape, DIM_KEPT);
+    evaluate_shape(k, &room, t);
     if (!ir_tensor_check(cx, &(ir_origin){.node = port->name}, t))
         return false;
     char *memory = arena_try(&cx->arena, ir_tensor_bytes(t) + PLAN_ALIGNMENT);
@@ -127,8 +149,11 @@ bool call_prepare(call *k, cli *c, int64_t default_size)
             return false;
         if (given)
             memcpy(k->inputs[i].data, given->tensor.data, ir_tensor_bytes(&given->tensor));
-        else
+        else if (default_size != CALL_NOTHING_MADE_UP)
             make_up(&k->inputs[i], state);
+        else if (k->graph->states.at[state_of_input(k, i)].initial)
+            memcpy(k->inputs[i].data, k->graph->states.at[state_of_input(k, i)].initial->data,
+                   ir_tensor_bytes(&k->inputs[i]));
     }
     return true;
 }
@@ -137,7 +162,7 @@ const char *call_sizes_text(const call *k)
 {
     ir_context *cx = &k->cli->cx;
     const char *text = "";
-    for (int i = 0; i < cx->symbols.count; i++)
+    for (int i = 0, count = early_symbols(cx); i < count; i++)
         text = arena_printf(&cx->arena, "%s%s%s=%" PRId64, text, i ? ", " : "",
                             cx->symbols.at[i]->name, k->symbols[i]);
     return cli_printable(k->cli, text);
@@ -164,7 +189,8 @@ static bool check_guards(const call *k)
 {
     for (int i = 0; i < k->graph->guards.count; i++) {
         const ir_guard *guard = &k->graph->guards.at[i];
-        if (dim_evaluate(guard->nonnegative, k->symbols) < 0)
+        if (guard->nonnegative->moment < DIM_FOUND &&
+            dim_evaluate(guard->nonnegative, k->symbols) < 0)
             return ir_fail(&k->cli->cx, guard->origin, "at %s: %s", call_sizes_text(k),
                            guard->message);
     }
@@ -177,12 +203,13 @@ static bool allocate_arguments(call *k)
     arena *a = &k->cli->cx.arena;
     k->outputs = NEW_ARRAY(a, ir_tensor, g->outputs.count);
     k->arguments = NEW_ARRAY(a, void *, g->inputs.count + g->outputs.count);
-    for (int i = 0; i < g->inputs.count; i++)
+    int n_inputs = g->inputs.count - g->states.count;
+    for (int i = 0; i < n_inputs; i++)
         k->arguments[i] = k->inputs[i].data;
     for (int i = 0; i < g->outputs.count; i++) {
         if (!allocate(k, &g->outputs.at[i], &k->outputs[i]))
             return false;
-        k->arguments[g->inputs.count + i] = k->outputs[i].data;
+        k->arguments[n_inputs + i] = k->outputs[i].data;
     }
     return true;
 }
@@ -190,6 +217,17 @@ static bool allocate_arguments(call *k)
 static void destroy_context(void *context)
 {
     tg_context_destroy(context);
+}
+
+static const ir_tensor *state_input(const call *k, int state)
+{
+    return &k->inputs[k->graph->inputs.count - k->graph->states.count + state];
+}
+
+static bool write_state(const call *k, int state)
+{
+    const ir_tensor *t = state_input(k, state);
+    return succeeded(k, tg_state_write(k->context, state, t->data, ir_tensor_bytes(t)));
 }
 
 bool call_compile(call *k, bool probes)
@@ -202,10 +240,43 @@ bool call_compile(call *k, bool probes)
     if (!k->info || !succeeded(k, tg_context_create(k->info, (int)c->threads, &k->context)))
         return false;
     arena_defer(&c->cx.arena, destroy_context, k->context);
-    return true;
+    k->dims = arena_copy(&c->cx.arena, k->symbols, sizeof *k->dims * (size_t)c->cx.symbols.count);
+    bool ok = true;
+    for (int i = 0; ok && i < k->graph->states.count; i++)
+        ok = write_state(k, i);
+    return ok;
 }
 
 bool call_run(const call *k)
 {
-    return succeeded(k, k->info->run(k->context, k->symbols, k->arguments));
+    return succeeded(k, k->info->run(k->context, k->dims, k->arguments));
+}
+
+bool call_collect(call *k)
+{
+    const ir_graph *g = k->graph;
+    for (int i = early_symbols(g->cx); i < k->program->dims.count; i++)
+        k->symbols[k->program->dims.at[i]->slot] = k->dims[i];
+    for (int i = 0; i < g->outputs.count; i++) {
+        ir_tensor *t = &k->outputs[i];
+        evaluate_shape(k, &g->outputs.at[i].value->type.shape, t);
+        int state = i - (g->outputs.count - g->states.count);
+        if (state >= 0 &&
+            !succeeded(k, tg_state_read(k->context, state, t->data, ir_tensor_bytes(t))))
+            return false;
+    }
+    return true;
+}
+
+/* One that shrank cannot be truncated, and is written again. */
+bool call_rewind(const call *k)
+{
+    bool ok = true;
+    for (int i = 0; ok && i < k->program->states.count; i++) {
+        int axis = k->program->states.at[i].axis;
+        ok = axis < 0 ||
+             tg_state_truncate(k->context, i, state_input(k, i)->shape[axis]) == TG_OK ||
+             write_state(k, i);
+    }
+    return ok;
 }

@@ -14,6 +14,24 @@ static void print_ports(cli *c, const char *role, int count, const ir_port *port
         print_line(c, role, ports[i].name, ir_type_text(&c->cx, &ports[i].value->type));
 }
 
+static void print_state(cli *c, const ir_port *now, const ir_port *next)
+{
+    print_line(c, "state", now->name,
+               arena_printf(&c->cx.arena, "%s, then %s: %s",
+                            ir_type_text(&c->cx, &now->value->type), next->name,
+                            ir_type_text(&c->cx, &next->value->type)));
+}
+
+static void print_dim(cli *c, dim symbol)
+{
+    const char *source = symbol->moment == DIM_GIVEN  ? ""
+                         : symbol->moment == DIM_KEPT ? ", kept by the context"
+                                                      : ", found in the data";
+    print_line(c, "dim", symbol->name,
+               arena_printf(&c->cx.arena, "%" PRId64 "..%s%s", symbol->lo,
+                            dim_text(dim_limit(symbol)), source));
+}
+
 static const char *declared_type(arena *a, const model_port *port)
 {
     const char *extents = port->has_shape ? "" : "...";
@@ -42,13 +60,13 @@ bool cli_check(cli *c)
         print_declared(c, "output", declared->outputs.count, declared->outputs.at);
         return false;
     }
-    print_ports(c, "input", g->inputs.count, g->inputs.at);
-    print_ports(c, "output", g->outputs.count, g->outputs.at);
-    for (int i = 0; i < c->cx.symbols.count; i++) {
-        dim symbol = c->cx.symbols.at[i];
-        print_line(c, "dim", symbol->name,
-                   arena_printf(&c->cx.arena, "%" PRId64 "..%" PRId64, symbol->lo, symbol->hi));
-    }
+    print_ports(c, "input", g->inputs.count - g->states.count, g->inputs.at);
+    print_ports(c, "output", g->outputs.count - g->states.count, g->outputs.at);
+    for (int i = 0; i < g->states.count; i++)
+        print_state(c, ir_state_input(g, i), ir_state_output(g, i));
+    dim_sequence dims = ir_port_symbols(g);
+    for (int i = 0; i < dims.count; i++)
+        print_dim(c, dims.at[i]);
     int nodes = c->model.graph.nodes.count;
     printf("ok: %d node%s at opset %d\n", nodes, nodes == 1 ? "" : "s", c->model.opset);
     return true;

@@ -46,7 +46,7 @@ static const ir_tensor *evaluate(call *k)
 {
     if (k->cli->reference)
         return call_interpret(k, IR_AS_TYPED);
-    return call_compile(k, false) && call_run(k) ? k->outputs : NULL;
+    return call_compile(k, false) && call_run(k) && call_collect(k) ? k->outputs : NULL;
 }
 
 bool cli_run(cli *c)

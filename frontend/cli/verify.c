@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 enum {
     DEFAULT_SIZE = 3, /* 1 would hide a wrong stride, and an even size a wrong tail */
@@ -65,8 +66,22 @@ static double spacing(ir_dtype dtype)
     return ir_bits_to_double(dtype, ir_bits_from_double(dtype, 1) + 1) - 1;
 }
 
-static bool judge(cli *c, const char *name, const results *r)
+static bool same_shape(const ir_tensor *a, const ir_tensor *b)
 {
+    return memcmp(a->shape, b->shape, sizeof *a->shape * (size_t)a->rank) == 0;
+}
+
+/* Rounding can change an extent that depends on the data; then only like shapes are compared. */
+static bool judge(cli *c, const char *name, results *r)
+{
+    if (!same_shape(r->compiled, r->precise))
+        r->precise = r->interpreted;
+    if (!same_shape(r->compiled, r->interpreted))
+        r->interpreted = r->precise;
+    if (!same_shape(r->compiled, r->interpreted))
+        return ir_fail(&c->cx, NULL, "output '%s' differs: it is %s compiled, but %s interpreted",
+                       name, tensor_type_text(&c->cx, r->compiled),
+                       tensor_type_text(&c->cx, r->interpreted));
     comparison found = {0};
     ir_dtype dtype = r->compiled->dtype;
     for (int64_t i = 0, count = ir_tensor_count(r->compiled); i < count; i++)
@@ -95,13 +110,14 @@ static bool judge(cli *c, const char *name, const results *r)
 bool cli_verify(cli *c)
 {
     call k;
-    if (!call_prepare(&k, c, DEFAULT_SIZE) || !call_compile(&k, false) || !call_run(&k))
+    if (!call_prepare(&k, c, DEFAULT_SIZE) || !call_compile(&k, false) || !call_run(&k) ||
+        !call_collect(&k))
         return false;
     const ir_tensor *interpreted = call_interpret(&k, IR_AS_TYPED);
     const ir_tensor *precise = interpreted ? call_interpret(&k, IR_IN_F64) : NULL;
     if (!precise)
         return false;
-    if (c->cx.symbols.count)
+    if (*call_sizes_text(&k))
         printf("at %s\n", call_sizes_text(&k));
     bool ok = true;
     for (int i = 0; i < k.graph->outputs.count; i++)

@@ -147,6 +147,12 @@ void op_inline(op_call *body, const resolved_graph *graph, const ir_value *input
         op_require_tensor(body, graph, outputs, i);
 }
 
+int op_known_truth(op_call *c, ir_value x)
+{
+    const ir_tensor *known = ir_known_tensor(c->b, x);
+    return known ? ir_tensor_get(known, 0) != 0 : -1;
+}
+
 /* Runs the step on (trip, carried..), and returns (go, carried.., emitted..). */
 static ir_value *run_step(op_call *body, const op_loop *loop, const ir_value *state)
 {
@@ -168,17 +174,23 @@ static ir_value *parameters(op_call *body, int count, const ir_value *arguments)
     return list;
 }
 
-/* The types of emitted values are learnt from a step that is then thrown away. */
-static void start_stacks(op_call *c, const op_loop *loop, ir_value *state)
+/* The types of emitted values are learnt from a step that is then thrown away. Tells whether that
+ * step always goes on. */
+static bool start_stacks(op_call *c, const op_loop *loop, ir_value *state)
 {
+    int outside = dim_latest_moment(c->cx);
     op_call trial = op_open_body(c);
     int first = 1 + loop->n_carried;
     const ir_value *out = run_step(&trial, loop, parameters(&trial, first, state));
     for (int i = first; i < first + loop->n_emitted; i++) {
         ir_shape shape = out[i]->type.shape;
+        op_require(c, ir_shape_moment(&shape) <= outside,
+                   "a scan output has shape %s, which may change from trip to trip; pad it",
+                   ir_shape_text(c->cx, &shape));
         op_insert_extent(c, &shape, 0, loop->length);
         state[i] = broadcast(c, like(c, out[i], 0), shape);
     }
+    return !loop->go || op_known_truth(c, out[NEXT_GO]) == 1;
 }
 
 static ir_value keeps_going(op_call *c, ir_value go, ir_value trip, ir_value trips)
@@ -213,14 +225,14 @@ const ir_value *op_run_loop(op_call *c, const op_loop *loop)
     for (int i = 0; i < loop->n_carried; i++)
         state[1 + i] = loop->carried[i];
 
-    if (loop->length && dim_is(loop->length, 1)) {
+    bool starts = !loop->go || op_known_truth(c, loop->go) == 1;
+    if (starts && loop->length && dim_is(loop->length, 1)) {
         ir_value *out = run_step(c, loop, state);
         for (int i = 1 + loop->n_carried; i < count; i++)
             out[i] = op_unsqueeze(c, out[i], 0);
         return out + NEXT_CARRIED;
     }
-    if (loop->n_emitted > 0)
-        start_stacks(c, loop, state);
+    bool fills_stacks = loop->n_emitted == 0 || (start_stacks(c, loop, state) && starts);
     if (loop->length && dim_is(loop->length, 0))
         return state + 1;
     op_call body = op_open_body(c);
@@ -228,5 +240,8 @@ const ir_value *op_run_loop(op_call *c, const op_loop *loop)
     ir_while(c->b, keeps_going(c, loop->go, state[0], loop->trips), graph,
              body.imports->arguments.at, count, state);
     op_checked(c, state[0]);
+    for (int i = 1 + loop->n_carried; i < count && !fills_stacks; i++)
+        state[i] =
+            slice(c, state[i], 0, fixed(c, 0), op_measure(c, state[0], loop->length, "trips"));
     return state + 1;
 }

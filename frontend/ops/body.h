@@ -32,6 +32,9 @@ void op_require_tensor(op_call *c, const resolved_graph *graph, const ir_value *
 /* The node as if it stood inside the body, with all that its graphs capture imported. */
 op_call op_enter(op_call *body);
 
+/* 1 or 0 for a scalar that is known, and otherwise -1. */
+int op_known_truth(op_call *c, ir_value x);
+
 /* Where a step finds and leaves things. */
 enum { STEP_TRIP, STEP_GO, STEP_CARRIED };
 enum { NEXT_GO, NEXT_CARRIED };
@@ -39,7 +42,7 @@ enum { NEXT_GO, NEXT_CARRIED };
 typedef struct op_loop {
     ir_value trips; /* an i64 scalar, or NULL for no limit */
     ir_value go;    /* a bool scalar, or NULL to run every trip */
-    /* With emitted values, the number of trips, all of which must run. */
+    /* With emitted values, the number of trips; or where `go` can end them, the most. */
     dim length;
     int n_carried, n_emitted;
     const ir_value *carried;

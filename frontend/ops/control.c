@@ -12,26 +12,79 @@ static int output_count(const resolved_graph *graph)
     return graph->source->outputs.count;
 }
 
-/* 1 or 0 for a scalar that is known, and otherwise -1. */
-static int known_truth(op_call *c, ir_value x)
-{
-    const ir_tensor *known = ir_known_tensor(c->b, x);
-    return known ? ir_tensor_get(known, 0) != 0 : -1;
-}
-
 typedef LIST(ir_value) value_list;
 
-/* A sequence among the results leaves the body as its elements. */
-static const ir_graph *branch_body(op_call *body, const resolved_graph *graph, ir_value *results)
+typedef struct open_branch {
+    op_call body;
+    ir_value *results;
+    value_list flat; /* what leaves the body, where a sequence is its elements */
+} open_branch;
+
+static open_branch begin_branch(op_call *c, const resolved_graph *graph)
 {
-    op_inline_any(body, graph, NULL, results);
-    value_list flat = {0};
-    for (int i = 0; i < body->n_out; i++) {
-        const op_sequence *s = op_as_sequence(results[i]);
+    open_branch side = {.body = op_open_body(c), .results = new_values(c, output_count(graph))};
+    op_inline_any(&side.body, graph, NULL, side.results);
+    for (int i = 0; i < c->n_out; i++) {
+        const op_sequence *s = op_as_sequence(side.results[i]);
         for (int k = 0; k < (s ? s->count : 1); k++)
-            PUSH(&body->cx->arena, flat, s ? s->items[k] : results[i]);
+            PUSH(&c->cx->arena, side.flat, s ? s->items[k] : side.results[i]);
     }
-    return op_close_body(body, flat.count, flat.at);
+    return side;
+}
+
+typedef struct padded_axis {
+    int result, axis;
+} padded_axis;
+
+typedef LIST(padded_axis) padded_axes;
+
+/* Also gives the extent that it had, as one more result. */
+static void pad_result(open_branch *side, padded_axis at, dim room)
+{
+    op_call *c = &side->body;
+    ir_value x = side->flat.at[at.result];
+    dim own = extent(x, at.axis);
+    side->flat.at[at.result] =
+        op_pad_axis(c, x, like(c, x, 0), at.axis, fixed(c, 0), dim_sub(room, own));
+    PUSH(&c->cx->arena, side->flat, op_dim_value(c, own, IR_I64));
+}
+
+/* An extent that a branch finds in its data, after the moment `outside`, cannot leave it. So both
+ * branches pad that axis to a bound. */
+static padded_axes pad_found_extents(op_call *c, open_branch sides[2], int outside)
+{
+    padded_axes padded = {0};
+    for (int i = 0, count = sides[0].flat.count; i < count; i++) {
+        ir_value x = sides[0].flat.at[i], y = sides[1].flat.at[i];
+        for (int axis = 0; axis < MIN(rank(x), rank(y)); axis++) {
+            if (MAX(extent(x, axis)->moment, extent(y, axis)->moment) <= outside)
+                continue;
+            dim room =
+                dim_max(dim_bound(extent(x, axis), outside), dim_bound(extent(y, axis), outside));
+            pad_result(&sides[0], (padded_axis){i, axis}, room);
+            pad_result(&sides[1], (padded_axis){i, axis}, room);
+            PUSH(&c->cx->arena, padded, (padded_axis){i, axis});
+        }
+    }
+    return padded;
+}
+
+/* The flat results of whichever side the condition picks. */
+static ir_value *join_branches(op_call *c, ir_value condition, open_branch sides[2], int outside)
+{
+    padded_axes padded = pad_found_extents(c, sides, outside);
+    int count = sides[0].flat.count;
+    const ir_graph *if_true = op_close_body(&sides[0].body, count, sides[0].flat.at);
+    const ir_graph *if_false = op_close_body(&sides[1].body, count, sides[1].flat.at);
+    ir_value *flat = new_values(c, count), *extents = flat + count - padded.count;
+    if (count > 0)
+        ir_if(c->b, condition, if_true, if_false, sides[0].body.imports->arguments.at, count, flat);
+    for (int i = 0; i < padded.count; i++) {
+        ir_value *x = &flat[padded.at[i].result];
+        dim n = op_measure(c, extents[i], extent(*x, padded.at[i].axis), "count");
+        *x = slice(c, *x, padded.at[i].axis, fixed(c, 0), n);
+    }
+    return flat;
 }
 
 /* Takes from *flat a result that is like `kind`. */
@@ -56,22 +109,18 @@ static bool is_same_kind(ir_value if_true, ir_value if_false)
 static void branch_at_run_time(op_call *c, ir_value condition, const resolved_graph *then_graph,
                                const resolved_graph *else_graph)
 {
-    op_call then_body = op_open_body(c), else_body = op_open_body(c);
-    ir_value *then_results = new_values(c, output_count(then_graph));
-    ir_value *else_results = new_values(c, output_count(else_graph));
-    const ir_graph *if_true = branch_body(&then_body, then_graph, then_results);
-    const ir_graph *if_false = branch_body(&else_body, else_graph, else_results);
+    int outside = dim_latest_moment(c->cx);
+    open_branch sides[2];
+    sides[0] = begin_branch(c, then_graph);
+    sides[1] = begin_branch(c, else_graph);
     for (int i = 0; i < c->n_out; i++)
-        op_require(c, is_same_kind(then_results[i], else_results[i]),
+        op_require(c, is_same_kind(sides[0].results[i], sides[1].results[i]),
                    "result %d is a sequence or an optional value, whose length or presence depends "
                    "on the branch; give both branches the same, or bind the condition with --const",
                    i);
-    int count = if_true->outputs.count;
-    ir_value *flat = new_values(c, count);
-    if (count > 0)
-        ir_if(c->b, condition, if_true, if_false, then_body.imports->arguments.at, count, flat);
+    ir_value *flat = join_branches(c, condition, sides, outside);
     for (int i = 0; i < c->n_out; i++)
-        c->out[i] = branch_result(c, then_results[i], &flat);
+        c->out[i] = branch_result(c, sides[0].results[i], &flat);
 }
 
 /* When the condition is known, the other branch need not even have valid shapes. */
@@ -80,7 +129,7 @@ static ir_value branch(op_call *c)
     ir_value condition = op_scalar(c, 0);
     const resolved_graph *then_graph = op_graph(c, "then_branch", 0, c->n_out);
     const resolved_graph *else_graph = op_graph(c, "else_branch", 0, c->n_out);
-    int truth = known_truth(c, condition);
+    int truth = op_known_truth(c, condition);
     if (truth >= 0) {
         const resolved_graph *taken = truth ? then_graph : else_graph;
         c->out = new_values(c, output_count(taken));
@@ -98,7 +147,6 @@ static ir_value branch(op_call *c)
 typedef struct loop_node {
     op_loop loop;
     const resolved_graph *graph;
-    bool conditional;
 } loop_node;
 
 /* Exporters may declare a scalar of the loop's as [1]. */
@@ -119,10 +167,6 @@ static void loop_step(op_call *body, const ir_value *in, ir_value *out, const vo
     for (int i = 0; i <= node->loop.n_carried + node->loop.n_emitted; i++)
         out[i] = outputs[i];
     out[NEXT_GO] = reshape(body, out[NEXT_GO], (ir_shape){0});
-    if (node->conditional && node->loop.n_emitted > 0)
-        op_require(body, known_truth(body, out[NEXT_GO]) == 1,
-                   "the body may stop the loop early, so the size of its scan outputs depends on "
-                   "the data; carry a buffer of fixed size instead");
 }
 
 /* A loop that carries a sequence runs at compile time, a trip's nodes after the last one's. */
@@ -174,7 +218,6 @@ static ir_value loop(op_call *c)
                  .n_emitted = MAX(c->n_out - n_carried, 0),
                  .carried = c->in + 2},
         .graph = op_graph(c, "body", c->n_in, 1 + MAX(c->n_out, n_carried)),
-        .conditional = c->in[1] != NULL,
     };
     node.loop.step = loop_step;
     node.loop.user = &node;
@@ -183,7 +226,7 @@ static ir_value loop(op_call *c)
     if (node.loop.n_emitted > 0) {
         op_require(c, c->in[0], "scan outputs need a trip count for their size; give 'M'");
         node.loop.length = dim_max(op_known_dim(c, 0), fixed(c, 0));
-        if (c->in[1] && op_known_floats(c, 1).at[0] == 0)
+        if (node.loop.go && op_known_truth(c, node.loop.go) == 0)
             node.loop.length = fixed(c, 0);
     }
     const ir_value *results = op_run_loop(c, &node.loop);

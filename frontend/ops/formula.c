@@ -43,6 +43,13 @@ static ir_shape one_long_axis(op_call *c, dim n, int axis, int rank)
     return shape;
 }
 
+dim op_measure(op_call *c, ir_value count, dim limit, const char *what)
+{
+    const model_names *results = &c->node->source->outputs;
+    const char *stem = results->count && *results->at[0] ? results->at[0] : "result";
+    return ir_measure(c->b, count, limit, arena_printf(&c->cx->arena, "%s_%s", stem, what));
+}
+
 ir_value op_positions(op_call *c, dim n, int axis, int rank)
 {
     ir_shape shape = one_long_axis(c, n, axis, rank);

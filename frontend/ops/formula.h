@@ -105,6 +105,9 @@ dim op_count(op_call *c, ir_value x, unsigned axes);
 /* x as a constant if it can be known now, even where folding would not store one so large. */
 ir_value op_stored(op_call *c, ir_value x);
 ir_value op_dim_value(op_call *c, dim value, ir_dtype to);
+/* The reverse: a count in the data as a dim of at most `limit`. Its name is that of the node's
+ * first result, and then `what`. */
+dim op_measure(op_call *c, ir_value count, dim limit, const char *what);
 /* 0, 1, .. n - 1 as i64, along one axis of a tensor of that rank. */
 ir_value op_positions(op_call *c, dim n, int axis, int rank);
 /* The elements of v along one axis of a tensor of that rank. */

@@ -9,11 +9,11 @@ const op_family *const op_families[] = {
     &op_arithmetic, &op_activations, &op_shapes,   &op_slices,    &op_indexing,
     &op_reductions, &op_norms,       &op_products, &op_windows,   &op_sampling,
     &op_attention,  &op_recurrent,   &op_control,  &op_sequences, &op_quantization,
-    &op_losses,     &op_signal,      &op_packing,  &op_ml,        NULL,
+    &op_losses,     &op_selection,   &op_signal,   &op_packing,   &op_ml,
+    NULL,
 };
 
 const op_refusal op_refusals[] = {
-    {"has a result whose size depends on the data", "Compress NonMaxSuppression NonZero Unique"},
     {"works on text or encoded files",
      "ImageDecoder RegexFullMatch StringConcat StringNormalizer StringSplit TfIdfVectorizer"},
     {"draws random numbers",

@@ -50,6 +50,10 @@ tg_value tg_constant(tg_builder *b, const char *name, tg_dtype dtype, const char
                      const void *data);
 tg_value tg_scalar(tg_builder *b, tg_dtype dtype, double number);
 void tg_output(tg_builder *b, const char *name, tg_value x);
+/* Makes `next` an output of that name, which the context keeps as the `input` of the next call. The
+ * state starts as `initial`, a constant; if that is NULL, as zeros, or empty where an axis grows.
+ */
+void tg_state(tg_builder *b, tg_value input, const char *name, tg_value next, tg_value initial);
 
 /* Any operator. Attributes are set on the value that it returns, at any time before finishing; so
  * is a constant operand, under its ONNX name. Each setter returns `x`. */

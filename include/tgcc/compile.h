@@ -36,6 +36,11 @@ typedef struct tg_binding {
     const void *data;
 } tg_binding;
 
+/* Keeps an output in the context, as an input of the next call. A * in both names pairs many. */
+typedef struct tg_state_pair {
+    const char *output, *input;
+} tg_state_pair;
+
 /* Zero gives each field its default, and NULL options give them all. Nothing here needs to outlive
  * the call that takes it. */
 typedef struct tg_compile_options {
@@ -47,6 +52,8 @@ typedef struct tg_compile_options {
     const tg_dim_range *dims;
     int n_constants;
     const tg_binding *constants;
+    int n_states;
+    const tg_state_pair *states;
 } tg_compile_options;
 
 /* From a .json or .onnx file. Weights stay mapped, so their files must not be rewritten in place

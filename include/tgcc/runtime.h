@@ -1,4 +1,4 @@
-/* What a program needs to call a compiled model: contexts, thread pools and status codes.
+/* What a program needs to call a compiled model: contexts, state, thread pools and status codes.
  * Valid C99 and C++. Link with -ltgrt -pthread. */
 #ifndef TGCC_RUNTIME_H
 #define TGCC_RUNTIME_H
@@ -11,7 +11,7 @@ extern "C" {
 #endif
 
 /* Changes whenever an object from one version of tgcc cannot run with another's runtime. */
-#define TG_ABI_VERSION 1
+#define TG_ABI_VERSION 2
 
 typedef enum tg_status {
     TG_OK,
@@ -24,7 +24,9 @@ typedef enum tg_status {
     TG_ERROR_MEMORY,    /* memory ran out, or the call needs more than the context's limit */
     TG_ERROR_THREAD,    /* a thread could not be started */
     TG_ERROR_CPU,       /* this CPU lacks instructions that the model was compiled to use */
-    TG_ERROR_ABI        /* the model and the runtime come from different versions of tgcc */
+    TG_ERROR_ABI,       /* the model and the runtime come from different versions of tgcc */
+    TG_ERROR_FULL,      /* a growing state has no room for the call, and is left as it was */
+    TG_ERROR_STATE      /* an earlier call failed while it changed the state; reset that */
 } tg_status;
 
 /* Never NULL. */
@@ -72,10 +74,27 @@ typedef struct tg_tensor_info {
     const char *shape_text; /* "[batch, 6]" */
 } tg_tensor_info;
 
+/* Where a dimension gets its value. A call ignores what it is given for the last two, and when it
+ * succeeds, writes them back. */
+typedef enum tg_dim_source {
+    TG_DIM_GIVEN, /* from the caller */
+    TG_DIM_KEPT,  /* from the context: the length of a growing state */
+    TG_DIM_FOUND  /* from the data: an extent of an output */
+} tg_dim_source;
+
 typedef struct tg_dim_info {
     const char *name;
     int64_t min, max;
+    int32_t source; /* a tg_dim_source */
 } tg_dim_info;
+
+/* A tensor that the context keeps from one call to the next. */
+typedef struct tg_state_info {
+    tg_tensor_info tensor; /* named as the input; its shape has the growing axis at its longest */
+    const char *output;    /* the name of its next value */
+    int32_t axis, dim;     /* the axis that grows, and its place in `dims`; both -1 if none does */
+    int64_t offset, bytes; /* where it lies, for the runtime */
+} tg_state_info;
 
 /* The code for one CPU. */
 typedef struct tg_variant_info {
@@ -84,7 +103,7 @@ typedef struct tg_variant_info {
 } tg_variant_info;
 
 /* A compiled model's NAME_info. `dims` below is one value for each free dimension, which is also
- * the layout of NAME_dims; it may be NULL if there are none. */
+ * the layout of NAME_dims; it may be NULL where NAME_run takes none. */
 typedef struct tg_model_info {
     int32_t abi_version;
     int32_t n_inputs, n_outputs, n_dims, n_variants;
@@ -98,6 +117,15 @@ typedef struct tg_model_info {
     tg_status (*shapes)(const int64_t *dims, int64_t *extents);
     /* Checks `dims`, and writes the bytes of workspace and of each thread's scratch. */
     tg_status (*memory)(const int64_t *dims, int32_t variant, int64_t bytes[2]);
+    /* Checks `dims`, and writes the elements that each input and then output must have room for.
+     * Only where an extent is found in the data is that more than its shape holds. */
+    tg_status (*capacities)(const int64_t *dims, int64_t *counts);
+
+    int32_t n_states;
+    const tg_state_info *states;
+    /* For the runtime. */
+    int64_t state_bytes;
+    void (*reset)(tg_context *context);
 } tg_model_info;
 
 /* Threads. */
@@ -131,7 +159,7 @@ typedef struct tg_context_options {
     int threads;            /* a pool of its own, as for tg_pool_create */
     tg_pool *pool;          /* a pool shared with other contexts */
     tg_executor executor;   /* the application's pool */
-    tg_allocator allocator; /* for the context and its workspace */
+    tg_allocator allocator; /* for the context, its state and its workspace */
     size_t memory_limit;    /* the most bytes of workspace and scratch */
     uint64_t without;       /* tg_cpu_feature bits to leave unused */
 } tg_context_options;
@@ -143,7 +171,7 @@ tg_status tg_context_create_with(const tg_model_info *model, const tg_context_op
 /* NULL is ignored. */
 void tg_context_destroy(tg_context *context);
 
-/* Reserves and touches the memory that a call with `dims` (a NAME_dims, or NULL if the model has
+/* Reserves and touches the memory that a call with `dims` (a NAME_dims, or NULL if NAME_run takes
  * none) needs, so that such a call neither allocates nor faults. */
 tg_status tg_context_prepare(tg_context *context, const void *dims);
 /* Gives the workspace back; the next call allocates it again. */
@@ -158,6 +186,23 @@ int tg_context_variant(const tg_context *context);
  * the status does. A call refused with TG_ERROR_MODEL or TG_ERROR_BUSY does not count as a run. The
  * text lives as long as the model. */
 const char *tg_context_detail(const tg_context *context);
+
+/* State. `state` is a place in the model's `states`, which its header calls NAME_INPUT_STATE.
+ * States whose growing axes have one dimension have one length. These serve a context from
+ * NAME_init too, and need no other part of the runtime. */
+
+/* Every state becomes what it was when the context was made. */
+tg_status tg_state_reset(tg_context *context);
+/* The extent of its growing axis; -1 if it has none, or there is no such state. */
+int64_t tg_state_length(const tg_context *context, int state);
+/* Its bytes at that length; 0 if there is no such state. */
+size_t tg_state_size(const tg_context *context, int state);
+/* As a dense, row-major tensor. `size` is the room in `data`. */
+tg_status tg_state_read(tg_context *context, int state, void *data, size_t size);
+/* From such a tensor, of `size` bytes, which thereby sets the length. */
+tg_status tg_state_write(tg_context *context, int state, const void *data, size_t size);
+/* Keeps the first `length` entries along the growing axis. */
+tg_status tg_state_truncate(tg_context *context, int state, int64_t length);
 
 #ifdef __cplusplus
 }

@@ -7,16 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from graphs import write_model
 
 ROOT = Path(__file__).resolve().parents[2]
 W = np.arange(16, dtype=np.float32).reshape(4, 4) / 4 - 2
-
-
-def write_model(inputs, nodes, outputs):
-    ports = [{"name": name, "dtype": dtype, "shape": shape} for name, dtype, shape in inputs]
-    model = {"format_version": 1, "inputs": ports, "nodes": nodes, "outputs": outputs}
-    Path("model.json").write_text(json.dumps(model))
-    return "model.json"
 
 
 @pytest.mark.parametrize("batch", [0, 1, 37])

@@ -55,6 +55,24 @@ static void waits_for_an_input(tg_builder *b)
     tg_output(b, "y", tg_binary(b, "Reshape", x, tg_input(b, "s", TG_I64, "2")));
 }
 
+static void keep_a_sum(tg_builder *b, tg_dtype initial)
+{
+    tg_value sum = tg_input(b, "sum", TG_F32, ""), x = tg_input(b, "x", TG_F32, "");
+    tg_value next = tg_add(b, sum, x);
+    tg_state(b, sum, "next", next, tg_scalar(b, initial, 1));
+    tg_output(b, "y", next);
+}
+
+static void state_comes_last(tg_builder *b)
+{
+    keep_a_sum(b, TG_F32);
+}
+
+static void state_of_two_types(tg_builder *b)
+{
+    keep_a_sum(b, TG_I32);
+}
+
 static void shapes_that_differ(tg_builder *b)
 {
     tg_value x = tg_input(b, "x", TG_F32, "2"), y = tg_input(b, "y", TG_F32, "3");
@@ -105,6 +123,8 @@ static const struct {
     {names_and_results, "x i32[3] 1 2 3", "sum i32[1] 4; last i32[1] 3; x i32[3] 1 2 3"},
     {branch_in_loop, "n i32[] 27", "steps i32[] 111"},
     {waits_for_an_input, "x f32[2] 1 2; s i64[2] 2 1", "y f32[2,1] 1 2"},
+    {state_comes_last, "sum f32[] 2; x f32[] 3", "y f32[] 5; next f32[] 5"},
+    {state_of_two_types, "", "!its initial value is i32[]"},
     {shapes_that_differ, "", "!node 'sum' (Add)"},
     {first_error_is_kept, "", "!'-1' in a shape"},
     {value_leaves_its_body, "", "!after its body has ended"},

@@ -143,7 +143,14 @@ static const model_case control[] = {
     {"scan outputs of a loop that may stop", "x f32[] 1",
      "go = Constant() {'value': {'dtype': 'bool', 'shape': [], 'values': [1]}};"
      "y = Loop(_, go) {'M': 3, 'body': {<i, c: d = Less(x) {'B': 9} -> d, i>}}",
-     "!depends on the data"},
+     "y i64[3] 0 1 2"},
+    {"scan outputs of a loop that does stop", "go bool[] 1",
+     "y = Loop(_, go) {'M': 9, 'body': {<i, c: d = Less(i) {'B': 1} -> d, i>}}", "y i64[2] 0 1"},
+    {"scan outputs of a loop that never starts", "go bool[] 0",
+     "y = Loop(_, go) {'M': 1, 'body': {<i, c: d = Not(c) -> d, i>}}", "y i64[0]"},
+    {"scan outputs of a size in the data", "x i64[2] 1 0",
+     "y = Loop(_, _) {'M': 2, 'body': {<i, c: e = Mul(x, i); z = NonZero(e) -> c, z>}}",
+     "!may change from trip to trip"},
     {"a scan backwards", SIX "; s f32[n=2] 0 0",
      "t, y = Scan(s, x) {'num_scan_inputs': 1, 'scan_input_axes': [1], 'scan_input_directions': "
      "[1],"
@@ -236,10 +243,33 @@ static const model_case sequences[] = {
      "!node 'y'|no attribute 'k'"},
 };
 
+static const model_case selection[] = {
+    {"nan is not zero", "x f32[n=2,2] 0 nan -0 2", "y = NonZero(x)", "y i64[2,2] 0 1 1 1"},
+    {"nothing but zeros", "x i8[3] 0 0 0", "y = NonZero(x)", "y i64[1,0]"},
+    {"a scalar has no coordinates", "x f32[] 1", "y = NonZero(x)", "y i64[0,1]"},
+    {"a constant's count is a number", "x f32[] 1",
+     "k = Constant() {'value_ints': [0, 7, 7]}; z = NonZero(k); y = Squeeze(z)", "y i64[2] 1 2"},
+    {"a short condition", SIX "; c bool[k=2] 0 1", "y = Compress(x, c) {'axis': 1}",
+     "y f32[2,1] 2 5"},
+    {"a count is a dimension", "x f32[4] 5 0 7 0",
+     "c = Cast(x) {'to': 'bool'}; k = Compress(x, c); s = Shape(k); y = Expand(s, s)",
+     "y i64[2] 2 2"},
+    {"counts that must agree", "x i32[3] 1 1 2; z i32[3] 1 2 3",
+     "a = Unique(x); b = Unique(z); y = Add(a, b)", "!node 'y'"},
+    {"unique zeros and nans", "x f32[5] nan 0 -1 -0 nan", "y, i, j, n = Unique(x)",
+     "y f32[3] -1 0 nan; i i64[3] 2 1 0; j i64[5] 2 1 0 1 2; n i64[3] 1 2 2"},
+    {"unique of nothing", "x f32[n=0]", "y, i, j = Unique(x) {'sorted': 0}",
+     "y f32[0]; i i64[0]; j i64[0]"},
+    {"no boxes", "b f32[1,n=0,4]; s f32[1,2,n=0]",
+     "y = NonMaxSuppression(b, s) {'max_output_boxes_per_class': 5}", "y i64[0,3]"},
+    {"boxes of no area suppress nothing", "b f32[1,2,4] 1 1 1 1 1 1 1 1; s f32[1,1,2] 1 2",
+     "y = NonMaxSuppression(b, s) {'max_output_boxes_per_class': 5}", "y i64[2,3] 0 0 1 0 0 0"},
+};
+
 #define RUN(cases) model_cases_run(#cases, COUNT_OF(cases), cases)
 
 int main(void)
 {
     return RUN(arithmetic) + RUN(shapes) + RUN(reductions) + RUN(windows) + RUN(control) +
-           RUN(searches) + RUN(sequences);
+           RUN(searches) + RUN(sequences) + RUN(selection);
 }

@@ -63,7 +63,8 @@ def test_the_runtime_is_small_and_has_no_writable_data(runtime):
 
 
 @pytest.mark.parametrize(
-    ("program", "model"), [("batches", "affine"), ("statuses", "lookup"), ("contexts", "wide")]
+    ("program", "model"),
+    [("batches", "affine"), ("statuses", "lookup"), ("contexts", "wide"), ("tally", "tally")],
 )
 def test_program(runtime, program, model):
     link_and_run(C99, HERE / f"{program}.c", compile_model(model), *runtime)
@@ -76,6 +77,12 @@ def test_cplusplus(runtime):
 def test_two_models_without_the_runtime():
     objects = [compile_model("affine", "--dim", "batch=1..8"), compile_model("collatz")]
     link_and_run(C99, HERE / "firmware.c", *objects)
+
+
+def test_state_with_and_without_the_runtime(runtime):
+    program = [HERE / "stream.c", compile_model("stream", "--dim", "past=0..3")]
+    link_and_run(C99, *program, *runtime)
+    link_and_run(C99, "-DFIRMWARE", *program, *(x for x in runtime if x.name == "state.o"))
 
 
 def test_assembly_carries_the_weights(runtime):
