@@ -71,7 +71,6 @@ static int inner_axis(ir_context *cx, const ir_node *node, ir_value x, const int
     case IR_IOTA:
     case IR_BROADCAST: return ANY_AXIS;
     case IR_PARAM:
-    case IR_GATHER:
     case IR_SORT:
     case IR_DOT:
     case IR_IF:
@@ -81,6 +80,11 @@ static int inner_axis(ir_context *cx, const ir_node *node, ir_value x, const int
             return followed;
         return extent_of(x, 1) >= MIN_COLUMNS ? 1 : last_long_axis(shape);
     case IR_COPY: return node->attrs.perm[shape->rank - 1];
+    case IR_GATHER:
+        /* An axis that no index selects is read as it lies. */
+        if (followed < node->n_operands - 1)
+            return last_long_axis(shape);
+        return followed + shape->rank - node->operands[0]->type.shape.rank;
     case IR_SCATTER: return followed;
     case IR_RESHAPE:
         if (followed == ANY_AXIS)

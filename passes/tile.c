@@ -276,15 +276,24 @@ static int most_vectors(const tiling *s, int limit)
     return s->lane ? (int)MIN(limit, (s->lane->extent->hi - 1) / s->n->lanes + 1) : 1;
 }
 
-/* A single row reads each panel of weights once, and out of L2 one at a time comes fastest. */
+static bool has_few_rows(const tiling *s)
+{
+    int64_t rows = 1;
+    for (const loop *l = s->n->loops.at; l < s->n->loops.at + s->n->loops.count; l++)
+        rows = MIN(rows * (l == s->lane ? 1 : MIN(l->extent->hi, CHAINS)), CHAINS);
+    return rows < SHORT_LOOP;
+}
+
+/* A few rows read each panel of weights once, and out of L2 one at a time comes fastest. */
 static bool is_streaming(const tiling *s)
 {
     bool panels = false;
     for (int i = 0; i < s->parts.count; i++)
         panels |= s->parts.at[i]->panel && s->parts.at[i]->slots & REDUCE_SLOTS;
     double depth = likely_turns(&s->n->reduce_loops, UINT64_MAX), size = nest_element_size(s->n);
-    return panels && s->n->lanes * size == PLAN_ALIGNMENT && !s->window && depth >= 4 * CHAINS &&
-           depth * length(s->lane) * size <= s->cpu->l2_bytes;
+    return panels && s->lane && s->n->lanes * size == PLAN_ALIGNMENT && !s->window &&
+           depth >= 4 * CHAINS && depth * length(s->lane) * size <= s->cpu->l2_bytes &&
+           has_few_rows(s);
 }
 
 /* Then a whole call may be nothing but edges. */
@@ -330,8 +339,8 @@ static void tile_reduction(tiling *s)
     for (int i = s->n->loops.count; i >= 0; i--) {
         const loop *row = i < s->n->loops.count ? &s->n->loops.at[i] : NULL;
         for (int rows = most_rows(s, row); rows > (row ? 1 : 0); rows--)
-            for (int vectors = most_vectors(s, !row && is_streaming(s) ? 1 : MAX_VECTORS);
-                 vectors > 0; vectors--) {
+            for (int vectors = most_vectors(s, is_streaming(s) ? 1 : MAX_VECTORS); vectors > 0;
+                 vectors--) {
                 double cycles = fits_registers(s, row, rows, vectors)
                                     ? tile_cycles(s, row, rows, vectors)
                                     : INFINITY;
