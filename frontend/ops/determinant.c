@@ -3,8 +3,10 @@
 #include "frontend/ops/body.h"
 
 enum { MATRICES, PRODUCT, N_CARRIED };
+/* Each step goes over the whole matrix, so a large one sheds its finished part now and then. */
+enum { MIN_TRIMMED = 48, TRIMMED_SHARE = 4 };
 
-/* Clears column k beneath the diagonal. The rows above k are finished with, and are left to rot. */
+/* Clears column k beneath the diagonal. The rows above k are never read again. */
 static void eliminate(op_call *c, const ir_value *in, ir_value *out, const void *user)
 {
     (void)user;
@@ -36,10 +38,19 @@ ir_value op_determinant(op_call *c)
     require_eq(c, extent(x, batch.rank), n, "the matrices must be square");
     ir_value a = op_move_axis(c, op_merge_axes(c, x, 0, batch.rank), 0, 2);
     ir_value start[] = {a, broadcast(c, like(c, x, 1), SHAPE(one, one, extent(a, 2)))};
-    op_loop loop = {.trips = op_dim_value(c, n, IR_I64),
-                    .length = n,
-                    .n_carried = N_CARRIED,
-                    .carried = start,
-                    .step = eliminate};
-    return reshape(c, op_run_loop(c, &loop)[PRODUCT], batch);
+    for (;;) {
+        bool last = !dim_is_const(n) || n->constant <= MIN_TRIMMED;
+        dim steps = last ? n : dim_divi(n, TRIMMED_SHARE);
+        op_loop loop = {.trips = op_dim_value(c, steps, IR_I64),
+                        .length = steps,
+                        .n_carried = N_CARRIED,
+                        .carried = start,
+                        .step = eliminate};
+        const ir_value *end = op_run_loop(c, &loop);
+        if (last)
+            return reshape(c, end[PRODUCT], batch);
+        n = dim_sub(n, steps);
+        start[MATRICES] = slice(c, slice(c, end[MATRICES], 0, steps, n), 1, steps, n);
+        start[PRODUCT] = end[PRODUCT];
+    }
 }

@@ -153,6 +153,7 @@ dim op_from_end(dim position, dim n);
 /* Expansions that are not in the file of their row. */
 ir_value op_columns_to_image(op_call *c);
 ir_value op_deform_conv(op_call *c);
+ir_value op_dequantize_packed(op_call *c);
 ir_value op_determinant(op_call *c);
 ir_value op_einsum(op_call *c);
 ir_value op_linear_attention(op_call *c);

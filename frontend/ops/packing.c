@@ -105,86 +105,8 @@ static ir_value unpack(op_call *c)
                         axis);
 }
 
-/* GGUF's blocks of 32 elements. Each starts with a scale, and ends with the codes. */
-enum { BLOCK = 32 };
-static const double IQ4_LEVELS[16] = {-127, -104, -83, -65, -49, -35, -22, -10,
-                                      1,    13,   25,  38,  53,  69,  89,  113};
-static const double TWICE_E2M1[16] = {0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
-
-typedef struct block_format {
-    int bytes, bits;
-    bool has_minimum; /* after the scale; without one or `levels`, codes are centred */
-    const double *levels;
-} block_format;
-
-static const char *const block_names[] = {"gguf:q4_0",   "gguf:q4_1",  "gguf:q5_0",
-                                          "gguf:q5_1",   "gguf:q8_0",  "gguf:q8_1",
-                                          "gguf:iq4_nl", "gguf:mxfp4", NULL};
-static const block_format block_formats[] = {
-    {18, 4, false, NULL},       {20, 4, true, NULL},        {22, 5, false, NULL},
-    {24, 5, true, NULL},        {34, 8, false, NULL},       {36, 8, false, NULL},
-    {18, 4, false, IQ4_LEVELS}, {17, 4, false, TWICE_E2M1},
-};
-
-static ir_value field(op_call *c, ir_value blocks, int start, int bytes)
-{
-    return slice(c, blocks, 1, fixed(c, start), fixed(c, bytes));
-}
-
-static ir_value half_field(op_call *c, ir_value blocks, int start)
-{
-    ir_value bits = from_digits(c, field(c, blocks, start, 2), 256, 2, fixed(c, 1), IR_U16);
-    return widen(c, op_checked(c, ir_bitcast(c->b, bits, IR_F16)));
-}
-
-/* 2^(byte - 128), which is subnormal for the first two. */
-static ir_value power_field(op_call *c, ir_value blocks)
-{
-    enum { FRACTION_BITS = 52, BIAS = 1023 };
-    ir_value exponent = with(c, IR_ADD, convert(c, field(c, blocks, 0, 1), IR_I64), BIAS - 128);
-    return convert(c, ir_bitcast(c->b, with(c, IR_SHL, exponent, FRACTION_BITS), IR_F64), IR_F32);
-}
-
-/* The low nibbles come first, then the high ones. Any fifth bits lie before them. */
-static ir_value block_codes(op_call *c, ir_value blocks, const block_format *f)
-{
-    if (f->bits == 8)
-        return convert(c, ir_bitcast(c->b, field(c, blocks, f->bytes - BLOCK, BLOCK), IR_I8),
-                       IR_F32);
-    int start = f->bytes - BLOCK / 2;
-    ir_value shift = convert(c, scaled(c, op_positions(c, fixed(c, 2), 0, 2), 4), IR_U8);
-    ir_value codes =
-        binary(c, IR_SHR, op_unsqueeze(c, field(c, blocks, start, BLOCK / 2), 1), shift);
-    codes = op_merge_axes(c, with(c, IR_AND, codes, 15), 1, 2);
-    if (f->bits == 5) {
-        ir_value fifth = to_digits(c, field(c, blocks, start - BLOCK / 8, BLOCK / 8), 2, 8);
-        codes = add(c, codes, scaled(c, fifth, 16));
-    }
-    if (!f->levels)
-        return with(c, IR_SUB, convert(c, codes, IR_F32), f->has_minimum ? 0 : 1 << (f->bits - 1));
-    model_attr levels = {"format", ATTR_FLOATS, true, 16, .floats = f->levels};
-    return op_take(c, op_attr_value(c, &levels, IR_F32), 0, codes);
-}
-
-static ir_value dequantize_packed(op_call *c)
-{
-    ir_value x = op_ranked(c, 0, 1, 1);
-    op_require(c, dtype(x) == IR_U8, "the blocks must be u8");
-    const block_format *f = &block_formats[op_choice(c, "format", block_names)];
-    ir_shape shape = op_known_shape(c, 1);
-    op_require(c, shape.rank > 0 && op_fixed(c, shape.at[shape.rank - 1]) % BLOCK == 0,
-               "the last extent of 'shape' must be a multiple of %d", BLOCK);
-    dim count = dim_divi(extent(x, 0), f->bytes);
-    require_eq(c, extent(x, 0), dim_muli(count, f->bytes), "the bytes must be whole blocks");
-    x = reshape(c, x, SHAPE(count, fixed(c, f->bytes)));
-    ir_value scale = f->levels == TWICE_E2M1 ? power_field(c, x) : half_field(c, x, 0);
-    ir_value y = mul(c, scale, block_codes(c, x, f));
-    y = f->has_minimum ? add(c, y, half_field(c, x, 2)) : y;
-    return convert(c, reshape(c, y, shape), op_dtype(c, "output_dtype", IR_F32));
-}
-
 static const op_row rows[] = {
-    {"DequantizePacked", "x shape#", "format! output_dtype", 1, AS_GIVEN, dequantize_packed, 0},
+    {"DequantizePacked", "x shape#", "format! output_dtype", 1, AS_GIVEN, op_dequantize_packed, 0},
     {"Pack", "X", "axis bits group_size output_type radix", 1, AS_GIVEN, pack, 0},
     {"Unpack", "X count#", "axis bits group_size radix", 1, AS_GIVEN, unpack, 0},
 };
