@@ -68,6 +68,7 @@ static void serve(const job *j, int samples, int calls)
     double seconds[samples];
     for (int i = 0; i < samples; i++)
         seconds[i] = time_calls(calls);
+    engine_collect(j);
     for (int i = 0; i < j->n_tensors; i++)
         if (!j->tensors[i].is_input)
             write_tensor(&j->tensors[i]);

@@ -35,5 +35,7 @@ typedef struct job {
 /* Loads the model and binds the buffers, once. */
 void engine_open(const job *j);
 void engine_run(void);
+/* Untimed: leaves in the job's outputs those of one call on its inputs. */
+void engine_collect(const job *j);
 
 #endif

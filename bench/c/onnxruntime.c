@@ -49,3 +49,9 @@ void engine_run(void)
 {
     check(api->RunWithBinding(session, NULL, binding));
 }
+
+/* Every call writes them there. */
+void engine_collect(const job *j)
+{
+    (void)j;
+}

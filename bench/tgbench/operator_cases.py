@@ -8,6 +8,7 @@ from onnx.parser import parse_graph
 
 from .operands import (
     Case,
+    Operand,
     bools,
     distinct,
     fixed,
@@ -334,11 +335,30 @@ QUANTIZATION = [
 
 LOSSES = each("NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss", SCORES, ints(128, high=10000))
 
+# A detector's boxes over a 640x640 image, as centres and sizes, and scores of which few pass.
+BOXES = Operand(
+    lambda random: np.dstack(
+        [random.uniform(0, 640, (1, 8400, 2)), random.uniform(40, 160, (1, 8400, 2))]
+    ).astype("float32")
+)
+CONFIDENCES = floats(1, 80, 8400, low=-20, high=1)
+SELECTION = [
+    Case("Compress_rows", floats(8192, 256), bools(8192), axis=0),
+    Case("Compress_flat", IMAGE, bools(64 * 112 * 112)),
+    Case("NonMaxSuppression", BOXES, CONFIDENCES, [100], [0.5], [0.25], center_point_box=1),
+    Case("NonMaxSuppression_all", BOXES, floats(1, 1, 8400), [8400], [0.5], center_point_box=1),
+    Case("NonMaxSuppression_few", BOXES, floats(1, 4, 8400), [10], [0.5], center_point_box=1),
+    Case("NonZero", MASK),
+    Case("Unique_tokens", ints(100000, high=30000), results=4),
+    Case("Unique_labels", ints(100000, high=10), results=4, sorted=0),
+    Case("Unique_rows", ints(20000, 3, high=30), axis=0),
+]
+
 CASES = {
     case.name: case
     for case in (
         *(ARITHMETIC + ACTIVATIONS + SHAPES + SLICES + INDEXING + REDUCTIONS + NORMALIZATION),
         *(PRODUCTS + WINDOWS + RESAMPLING + ATTENTION + RECURRENT + CONTROL),
-        *(QUANTIZATION + LOSSES),
+        *(QUANTIZATION + LOSSES + SELECTION),
     )
 }

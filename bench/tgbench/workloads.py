@@ -54,15 +54,17 @@ class Published:
     flags: tuple[str, ...] = ()  # For tgcc. "{inputs}" stands for the file of inputs.
 
 
+KV_CACHE = ("--state", "present.*=past.*", "--dim", "past=0..1024", "--dim", "batch=1")
+VAD_STREAM = ("--state", "stateN=state", "--dim", "state_dim1=1")
 ZOO = {
     "distilbert": Published("DistilBERT, 128 tokens"),
-    "distilgpt2_prompt": Published("DistilGPT2, a prompt of 64 tokens"),
-    "distilgpt2_token": Published("DistilGPT2, 1 token after 64"),
+    "distilgpt2_prompt": Published("DistilGPT2, a prompt of 64 tokens", KV_CACHE),
+    "distilgpt2_token": Published("DistilGPT2, 1 token after 64", KV_CACHE),
     "whisper_encoder": Published("Whisper-tiny encoder, 30 s"),
     "whisper_decoder": Published("Whisper-tiny decoder, 16 tokens"),
     "detr": Published("DETR ResNet-50, 480x640"),
     "dinov2": Published("DINOv2-small, 224x224"),
-    "silero": Published("Silero VAD, 32 ms", ("--const", "sr={inputs}")),
+    "silero": Published("Silero VAD, 32 ms", (*VAD_STREAM, "--const", "sr={inputs}")),
     "sklearn": Published("scikit-learn scaler and MLP, 16 rows"),
 }
 
