@@ -2,7 +2,15 @@
  * and true_places turns that into indices. */
 #include "frontend/ops/body.h"
 
-enum { BOX_SIZE = 4 };
+enum {
+    BOX_SIZE = 4,
+    /* How many times more candidates each round of suppression sorts than the one before, and the
+     * first than it may keep. Fewer rounds spare passes over the scores. */
+    ROUND_GROWTH = 8,
+    HALF_WORD = 32,
+};
+/* 2^64 over the golden ratio: a product with it has well mixed high bits. */
+#define HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15)
 
 static ir_value range(op_call *c, dim n)
 {
@@ -24,9 +32,15 @@ static ir_value put(op_call *c, ir_op combine, ir_value x, ir_value places, ir_v
     return op_checked(c, ir_scatter(c->b, combine, x, updates, 1, &places));
 }
 
-static ir_value sort_order(op_call *c, ir_value keys, bool descending)
+/* The y of that length, for which y[places] = x and the rest is 0. */
+static ir_value spread(op_call *c, ir_value x, ir_value places, dim length)
 {
-    return op_checked(c, ir_sort(c->b, keys, 0, extent(keys, 0), descending));
+    return put(c, IR_REPLACE, zeros(c, dtype(x), SHAPE(length)), places, x);
+}
+
+static ir_value ascending_order(op_call *c, ir_value keys)
+{
+    return op_checked(c, ir_sort(c->b, keys, 0, extent(keys, 0), false));
 }
 
 /* At each true element of a vector, the number of those before it. */
@@ -41,8 +55,7 @@ static ir_value true_places(op_call *c, ir_value mask)
     dim length = extent(mask, 0);
     dim n = op_measure(c, reduce(c, IR_ADD, convert(c, mask, IR_I64), 1), length, "count");
     ir_value targets = where(c, mask, true_ranks(c, mask), op_dim_value(c, n, IR_I64));
-    ir_value places = zeros(c, IR_I64, SHAPE(dim_addi(n, 1)));
-    return slice(c, put(c, IR_REPLACE, places, targets, range(c, length)), 0, fixed(c, 0), n);
+    return slice(c, spread(c, range(c, length), targets, dim_addi(n, 1)), 0, fixed(c, 0), n);
 }
 
 /* Row-major places as coordinates, which lie along a new axis. */
@@ -87,7 +100,7 @@ static void sort_by_column(op_call *body, const ir_value *in, ir_value *out, con
 {
     ir_value order = in[STEP_CARRIED], column = op_import_entry(body, columns, in[STEP_TRIP]);
     out[NEXT_CARRIED] =
-        op_take(body, order, 0, sort_order(body, op_take(body, column, 0, order), false));
+        op_take(body, order, 0, ascending_order(body, op_take(body, column, 0, order)));
 }
 
 /* Stable sorts, from the last column to the first. */
@@ -103,21 +116,48 @@ static ir_value sort_rows(op_call *c, ir_value rows)
     return op_run_loop(c, &loop)[0];
 }
 
-/* Which rows differ from the one before. NaNs count as equal, as they do in sorting. */
+/* Which rows differ from those at `others`. NaNs count as equal, as they do in sorting. */
+static ir_value rows_differ(op_call *c, ir_value rows, ir_value others)
+{
+    ir_value other = op_take(c, rows, 0, others);
+    ir_value ordered = binary(c, IR_OR, equal(c, rows, rows), equal(c, other, other));
+    ir_value differs = binary(c, IR_AND, ordered, unary(c, IR_NOT, equal(c, rows, other)));
+    return flatten(c, reduce(c, IR_MAX, differs, 1U << 1));
+}
+
 static ir_value run_starts(op_call *c, ir_value rows)
 {
     ir_value places = range(c, extent(rows, 0));
-    ir_value before = op_take(c, rows, 0, with(c, IR_MAX, with(c, IR_SUB, places, 1), 0));
-    ir_value ordered = binary(c, IR_OR, equal(c, rows, rows), equal(c, before, before));
-    ir_value differs = binary(c, IR_AND, ordered, unary(c, IR_NOT, equal(c, rows, before)));
-    return binary(c, IR_OR, flatten(c, reduce(c, IR_MAX, differs, 1U << 1)),
-                  with(c, IR_EQ, places, 0));
+    ir_value before = with(c, IR_MAX, with(c, IR_SUB, places, 1), 0);
+    return binary(c, IR_OR, rows_differ(c, rows, before), with(c, IR_EQ, places, 0));
 }
 
-/* The y for which y[order] = x. */
-static ir_value undo_order(op_call *c, ir_value x, ir_value order)
+static ir_value mix(op_call *c, ir_value x)
 {
-    return put(c, IR_REPLACE, zeros(c, IR_I64, x->type.shape), order, x);
+    x = binary(c, IR_XOR, x, with(c, IR_SHR, x, HALF_WORD));
+    return mul(c, x, ir_scalar_bits(c->b, IR_U64, HASH_FACTOR));
+}
+
+/* Each is below the number of rows. */
+static ir_value hash_rows(op_call *c, ir_value rows)
+{
+    ir_value bits = ir_is_float(dtype(rows))
+                        ? op_checked(c, ir_bitcast(c->b, convert(c, rows, IR_F64), IR_U64))
+                        : convert(c, rows, IR_U64);
+    ir_value salts = mix(c, convert(c, op_positions(c, extent(rows, 1), 1, 2), IR_U64));
+    ir_value sum = reduce(c, IR_ADD, mix(c, binary(c, IR_XOR, mix(c, bits), salts)), 1U << 1);
+    ir_value high = with(c, IR_SHR, flatten(c, sum), HALF_WORD);
+    return with(c, IR_SHR, mul(c, high, op_dim_value(c, extent(rows, 0), IR_U64)), HALF_WORD);
+}
+
+/* For each row, the first with its hash if that is equal to it, and otherwise itself. Only the rows
+ * that stand for themselves need sorting, which are few where few are distinct. */
+static ir_value stand_ins(op_call *c, ir_value rows)
+{
+    ir_value places = range(c, extent(rows, 0)), hashes = hash_rows(c, rows);
+    ir_value table = put(c, IR_REPLACE, places, op_flip(c, hashes, 0), op_flip(c, places, 0));
+    ir_value firsts = op_take(c, table, 0, hashes);
+    return where(c, rows_differ(c, rows, firsts), places, firsts);
 }
 
 static ir_value unique(op_call *c)
@@ -126,15 +166,20 @@ static ir_value unique(op_call *c)
     ir_value x = along_axis(c, &axis);
     dim width = op_count(c, x, axes_from(x, 0) & ~(1U << axis));
     ir_value rows = reshape(c, op_move_axis(c, x, axis, 0), SHAPE(extent(x, axis), width));
-    ir_value order = sort_rows(c, rows), starts = run_starts(c, op_take(c, rows, 0, order));
+    ir_value stand_in = stand_ins(c, rows), stays = equal(c, stand_in, range(c, extent(rows, 0)));
+    ir_value places = true_places(c, stays);
+    ir_value order = op_take(c, places, 0, sort_rows(c, op_take(c, rows, 0, places)));
+    ir_value starts = run_starts(c, op_take(c, rows, 0, order));
     ir_value firsts = op_take(c, order, 0, true_places(c, starts)), groups = true_ranks(c, starts);
     if (!op_flag(c, "sorted", true)) {
-        ir_value arrival = sort_order(c, firsts, false);
+        ir_value arrival = ascending_order(c, firsts);
+        ir_value ranks = spread(c, range(c, extent(firsts, 0)), arrival, extent(firsts, 0));
         firsts = op_take(c, firsts, 0, arrival);
-        groups = op_take(c, undo_order(c, range(c, extent(firsts, 0)), arrival), 0, groups);
+        groups = op_take(c, ranks, 0, groups);
     }
+    groups = op_take(c, spread(c, groups, order, extent(rows, 0)), 0, stand_in);
     c->out[1] = firsts;
-    c->out[2] = undo_order(c, groups, order);
+    c->out[2] = groups;
     c->out[3] = put(c, IR_ADD, zeros(c, IR_I64, firsts->type.shape), groups,
                     broadcast(c, like(c, groups, 1), groups->type.shape));
     return op_take(c, x, axis, firsts);
@@ -142,11 +187,21 @@ static ir_value unique(op_call *c)
 
 /* NonMaxSuppression. A box is two low coordinates and then two high ones. */
 
+/* Each loop sees less than the one around it: all classes, one class, and its best candidates. */
 typedef struct suppression {
-    ir_value boxes, scores;        /* [batches, N, 4] and [batches * classes, N] */
-    ir_value most, overlap, floor; /* scalars; `floor` may be NULL */
-    dim classes, room;             /* for the boxes that one class keeps */
+    ir_value boxes, scores, places; /* `places` leads from a score to its box */
+    ir_value most, overlap, floor;  /* scalars; `floor` may be NULL */
+    dim classes, room;              /* for the boxes that one class keeps */
 } suppression;
+
+static suppression import_all(op_call *body, const suppression *outside)
+{
+    suppression s = *outside;
+    ir_value *values[] = {&s.boxes, &s.scores, &s.places, &s.most, &s.overlap, &s.floor};
+    for (int i = 0; i < COUNT_OF(values); i++)
+        *values[i] = op_import(body, *values[i]);
+    return s;
+}
 
 static ir_value box_half(op_call *c, ir_value boxes, int half)
 {
@@ -183,56 +238,70 @@ static ir_value overlaps_any(op_call *c, ir_value box, ir_value others, ir_value
     return reshape(c, reduce(c, IR_MAX, overlaps, 1), (ir_shape){0});
 }
 
-typedef struct candidates {
-    suppression s; /* its boxes are these, best first */
-    ir_value places;
-} candidates;
-
 enum { KEPT_COUNT, KEPT_PLACES, KEPT_BOXES, KEPT_VALUES };
 
 /* A candidate is written after the kept boxes, which is done in place, and is kept by counting it.
  */
 static void try_candidate(op_call *c, const ir_value *in, ir_value *out, const void *user)
 {
-    const candidates *all = user;
+    suppression s = import_all(c, user);
     const ir_value *kept = in + STEP_CARRIED;
     ir_value *next = out + NEXT_CARRIED, count = kept[KEPT_COUNT];
-    ir_value box = op_import_entry(c, all->s.boxes, in[STEP_TRIP]);
-    next[KEPT_PLACES] = put(c, IR_REPLACE, kept[KEPT_PLACES], count,
-                            op_import_entry(c, all->places, in[STEP_TRIP]));
+    ir_value place = op_take(c, s.places, 0, in[STEP_TRIP]), box = op_take(c, s.boxes, 0, place);
+    next[KEPT_PLACES] = put(c, IR_REPLACE, kept[KEPT_PLACES], count, place);
     next[KEPT_BOXES] = put(c, IR_REPLACE, kept[KEPT_BOXES], count, box);
-    ir_value others =
-        slice(c, next[KEPT_BOXES], 0, fixed(c, 0), op_measure(c, count, all->s.room, "kept"));
-    ir_value beaten =
-        overlaps_any(c, op_unsqueeze(c, box, 0), others, op_import(c, all->s.overlap));
+    dim n = op_measure(c, count, s.room, "kept");
+    ir_value beaten = overlaps_any(c, op_unsqueeze(c, box, 0),
+                                   slice(c, next[KEPT_BOXES], 0, fixed(c, 0), n), s.overlap);
     next[KEPT_COUNT] = where(c, beaten, count, with(c, IR_ADD, count, 1));
-    out[NEXT_GO] = less(c, next[KEPT_COUNT], op_import(c, all->s.most));
+    out[NEXT_GO] = less(c, next[KEPT_COUNT], s.most);
 }
 
-/* Emits the places of the boxes that one class of one batch keeps, and then -1s. */
-static void suppress_class(op_call *c, const ir_value *in, ir_value *out, const void *user)
-{
-    const suppression *s = user;
-    ir_value scores = op_import_entry(c, s->scores, in[STEP_TRIP]);
-    ir_value batch = divide(c, in[STEP_TRIP], op_dim_value(c, s->classes, IR_I64));
-    ir_value places = s->floor ? true_places(c, less(c, op_import(c, s->floor), scores))
-                               : range(c, extent(scores, 0));
-    candidates all = {
-        .s = {.most = op_import(c, s->most), .overlap = op_import(c, s->overlap), .room = s->room}};
-    all.places = op_take(c, places, 0, sort_order(c, op_take(c, scores, 0, places), true));
-    all.s.boxes = op_take(c, op_import_entry(c, s->boxes, batch), 0, all.places);
+enum { ROUND_TRIED, ROUND_KEPT, ROUND_VALUES };
 
-    ir_value none[KEPT_VALUES] = {ir_scalar(c->b, IR_I64, 0), zeros(c, IR_I64, SHAPE(s->room)),
-                                  zeros(c, IR_F32, SHAPE(s->room, fixed(c, BOX_SIZE)))};
-    op_loop loop = {.trips = op_dim_value(c, extent(places, 0), IR_I64),
-                    .go = less(c, none[KEPT_COUNT], all.s.most),
+/* Sorts and tries only the best candidates; if too few of them are kept, the next round has more.
+ * It leaves the places of the kept boxes, and then -1s. */
+static void try_best(op_call *c, const ir_value *in, ir_value *out, const void *user)
+{
+    suppression s = import_all(c, user);
+    dim all = extent(s.scores, 0);
+    dim best = op_measure(c, scaled(c, in[STEP_CARRIED + ROUND_TRIED], ROUND_GROWTH), all, "tried");
+    s.places = op_take(c, s.places, 0, op_checked(c, ir_sort(c->b, s.scores, 0, best, true)));
+    ir_value tried = op_dim_value(c, best, IR_I64);
+    ir_value none[KEPT_VALUES] = {like(c, tried, 0), zeros(c, IR_I64, SHAPE(s.room)),
+                                  zeros(c, IR_F32, SHAPE(s.room, fixed(c, BOX_SIZE)))};
+    op_loop loop = {.trips = tried,
+                    .go = ir_scalar(c->b, IR_BOOL, 1),
                     .n_carried = KEPT_VALUES,
                     .carried = none,
                     .step = try_candidate,
-                    .user = &all};
+                    .user = &s};
     const ir_value *kept = op_run_loop(c, &loop);
-    out[NEXT_CARRIED] = where(c, less(c, range(c, s->room), kept[KEPT_COUNT]), kept[KEPT_PLACES],
-                              ir_scalar(c->b, IR_I64, -1));
+    out[NEXT_GO] = binary(c, IR_AND, less(c, kept[KEPT_COUNT], s.most),
+                          less(c, tried, op_dim_value(c, all, IR_I64)));
+    out[NEXT_CARRIED + ROUND_TRIED] = tried;
+    out[NEXT_CARRIED + ROUND_KEPT] = where(c, less(c, range(c, s.room), kept[KEPT_COUNT]),
+                                           kept[KEPT_PLACES], like(c, tried, -1));
+}
+
+/* One class of one batch. */
+static void suppress_class(op_call *c, const ir_value *in, ir_value *out, const void *user)
+{
+    suppression s = import_all(c, user);
+    ir_value batch = divide(c, in[STEP_TRIP], op_dim_value(c, s.classes, IR_I64));
+    s.boxes = op_take(c, s.boxes, 0, batch);
+    s.scores = op_take(c, s.scores, 0, in[STEP_TRIP]);
+    s.places = s.floor ? true_places(c, less(c, s.floor, s.scores)) : range(c, extent(s.scores, 0));
+    s.scores = op_take(c, s.scores, 0, s.places);
+    ir_value wanted = binary(c, IR_MIN, s.most, op_dim_value(c, extent(s.scores, 0), IR_I64));
+    ir_value start[ROUND_VALUES] = {wanted, broadcast(c, like(c, wanted, -1), SHAPE(s.room))};
+    op_loop loop = {.go = less(c, like(c, wanted, 0), wanted),
+                    .n_carried = ROUND_VALUES,
+                    .carried = start,
+                    .step = try_best,
+                    .user = &s};
+    out[NEXT_CARRIED] =
+        dim_is(extent(s.scores, 0), 0) ? start[ROUND_KEPT] : op_run_loop(c, &loop)[ROUND_KEPT];
 }
 
 /* NULL for one that is skipped or empty. */

@@ -55,16 +55,17 @@ def suppress(boxes, scores, most, overlap, floor):
     return kept
 
 
-def test_non_max_suppression(tgcc, random):
+@pytest.mark.parametrize(("most", "least_side"), [(37, 5), (3, 150)], ids=["apart", "crowded"])
+def test_non_max_suppression(tgcc, random, most, least_side):
     names = ["boxes", "scores", "most", "overlap", "floor"]
     types = [("f32", [2, "n", 4]), ("f32", [2, 3, "n"]), ("i64", []), ("f32", []), ("f32", [])]
     inputs = [(name, *each) for name, each in zip(names, types, strict=True)]
     model = write_model(inputs, [node("y", "NonMaxSuppression", *names)], ["y"])
     low = random.integers(0, 60, (2, 90, 2))
-    boxes = np.concatenate([low, low + random.integers(5, 30, low.shape)], 2)
+    boxes = np.concatenate([low, low + random.integers(least_side, least_side + 25, low.shape)], 2)
     scores = random.integers(0, 40, (2, 3, 90))
-    got = run_model(tgcc, model, boxes=boxes, scores=scores, most=37, overlap=0.25, floor=9)
-    kept = {(b, c): suppress(boxes[b], scores[b, c], 37, 0.25, 9) for b, c in np.ndindex(2, 3)}
+    got = run_model(tgcc, model, boxes=boxes, scores=scores, most=most, overlap=0.25, floor=9)
+    kept = {(b, c): suppress(boxes[b], scores[b, c], most, 0.25, 9) for b, c in np.ndindex(2, 3)}
     assert_array_equal(got["y"], [(*group, i) for group, places in kept.items() for i in places])
 
 
