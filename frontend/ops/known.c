@@ -64,6 +64,8 @@ int64_t op_fixed(op_call *c, dim extent)
 {
     if (dim_is_const(extent))
         return extent->constant;
+    op_require(c, extent->moment < DIM_FOUND,
+               "the extent %s must be a number here, but it depends on the data", dim_text(extent));
     c->site->expander->wanted_shapes = true;
     op_fail(c, "the extent %s must be a number here; fix it with --dim", dim_text(extent));
 }
