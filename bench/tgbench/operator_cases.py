@@ -354,11 +354,60 @@ SELECTION = [
     Case("Unique_rows", ints(20000, 3, high=30), axis=0),
 ]
 
+FEATURES = floats(1, 256, 50, 50)
+CORNERS = np.random.default_rng(0).uniform(0, 25, (100, 4)) + [0, 0, 25, 25]
+BINS: dict[str, Any] = {"output_height": 7, "output_width": 7}
+REGIONS = [
+    Case("DeformConv", MIDDLE, weights(128, 128, 3, 3), floats(1, 18, 28, 28), pads=[1] * 4),
+    Case("MaxRoiPool", FEATURES, given(np.pad(CORNERS, [(0, 0), (1, 0)])), pooled_shape=[7, 7]),
+    Case("RoiAlign", FEATURES, given(CORNERS), ints(100, high=1), sampling_ratio=2, **BINS),
+    Case("RoiAlign_adaptive", FEATURES, given(CORNERS), ints(100, high=1), **BINS),
+]
+
+SPECTRA = [
+    Case("DFT", floats(64, 1024, 2)),
+    Case("DFT_long", floats(1, 65536, 1), onesided=1),
+    Case("DFT_prime", floats(256, 251, 2)),
+    Case("MelWeightMatrix", 80, 400, 16000, 0.0, 8000.0),
+    Case("STFT", floats(1, 160000, 1), 160, weights(400)),
+]
+
+ALGEBRA = [
+    Case("Det_many", floats(10000, 3, 3)),
+    Case("Det_large", floats(256, 256, low=-0.18, high=0.18)),
+    Case("FlexAttention", HEADS, HEADS, HEADS),
+    Case("GroupedMatMul", floats(64, 512), weights(8, 512, 512), ints(64, 2, high=8)),
+    Case("LogCumSumExp", MATRIX, axis=1),
+]
+
+# Bytes below 64 make no scale infinite.
+PACKING = [
+    Case(
+        "DequantizePacked",
+        ints(1024 * 144, high=64, dtype="uint8"),
+        format="gguf:q4_k",
+        shape=[512, 512],
+    ),
+    Case("Pack", ints(1024, 1024, high=16, dtype="uint8"), bits=4),
+    Case("Unpack", octets(1024, 512), 1024, bits=4),
+]
+
+TABLE = floats(10000, 64)
+ROW = np.linspace(0.5, 2, 64)
+LINEAR: dict[str, Any] = {"coefficients": np.sin(np.arange(640)), "intercepts": ROW[:10]}
+CLASSICAL = [
+    *each("Binarizer Normalizer", TABLE),
+    Case("ArrayFeatureExtractor", TABLE, ints(16, high=64)),
+    Case("LinearClassifier", TABLE, results=2, classlabels_ints=list(range(10)), **LINEAR),
+    Case("LinearRegressor", TABLE, targets=10, **LINEAR),
+    Case("Scaler", TABLE, offset=ROW, scale=ROW),
+]
+
 CASES = {
     case.name: case
     for case in (
         *(ARITHMETIC + ACTIVATIONS + SHAPES + SLICES + INDEXING + REDUCTIONS + NORMALIZATION),
         *(PRODUCTS + WINDOWS + RESAMPLING + ATTENTION + RECURRENT + CONTROL),
-        *(QUANTIZATION + LOSSES + SELECTION),
+        *(QUANTIZATION + LOSSES + SELECTION + REGIONS + SPECTRA + ALGEBRA + PACKING + CLASSICAL),
     )
 }

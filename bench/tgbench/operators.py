@@ -20,10 +20,10 @@ from .store import Exported, Tensors
 USUAL_OPSET = 21  # ONNX Runtime's kernels trail the newest opsets.
 
 
-def opset(case: Case) -> int:
-    schemas = onnx.defs.get_all_schemas_with_history()
-    first = min(schema.since_version for schema in schemas if schema.name == case.operator)
-    return case.opset or max(USUAL_OPSET, first)
+def opset(case: Case) -> onnx.OperatorSetIdProto:
+    schemas = [s for s in onnx.defs.get_all_schemas_with_history() if s.name == case.operator]
+    first, domain = min((schema.since_version, schema.domain) for schema in schemas)
+    return helper.make_opsetid(domain, case.opset or (first if domain else max(USUAL_OPSET, first)))
 
 
 def described(tensors: Tensors) -> list[onnx.ValueInfoProto]:
@@ -44,14 +44,15 @@ def build(case: Case) -> tuple[onnx.ModelProto, Tensors]:
     inputs |= {name: operand.make(random) for name, operand in case.captured.items()}
     operands = [f"x{i}" if operand else "" for i, operand in enumerate(case.operands)]
     results = [f"y{i}" for i in range(case.results)]
+    own = opset(case)
     graph = helper.make_graph(
-        [helper.make_node(case.operator, operands, results, **case.attributes)],
+        [helper.make_node(case.operator, operands, results, domain=own.domain, **case.attributes)],
         case.name,
         described(inputs),
         [helper.make_empty_tensor_value_info(name) for name in results],
         [numpy_helper.from_array(x, name) for name, x in constants.items()],
     )
-    opsets = [helper.make_opsetid("", opset(case))]
+    opsets = [own, helper.make_opsetid("", USUAL_OPSET)] if own.domain else [own]
     return helper.make_model_gen_version(graph, opset_imports=opsets), inputs
 
 

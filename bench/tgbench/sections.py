@@ -173,7 +173,11 @@ def zoo(bench: Bench) -> Iterator[Row]:
 def supported_operators() -> set[str]:
     """The first column of the tables that the manual generates from the compiler's own."""
     tables = (REPOSITORY / "docs/operators.md").read_text().split("## Supported")[1]
-    return set(re.findall(r"^\| (\w+) \|", tables.split("## Refused")[0], re.M)) - {"Operator"}
+    names = re.findall(r"^\| (?:[\w.]+::)?(\w+) \|", tables.split("## Refused")[0], re.M)
+    # Sequences and optional values are gone before any code is made.
+    return {
+        name for name in names if not re.search("^Operator$|^Optional|(?<!Reverse)Sequence", name)
+    }
 
 
 def operators(bench: Bench) -> Iterator[Row]:
