@@ -49,11 +49,12 @@ static ir_value true_ranks(op_call *c, ir_value mask)
     return with(c, IR_SUB, op_checked(c, ir_scan(c->b, IR_ADD, convert(c, mask, IR_I64), 0)), 1);
 }
 
-/* The places of a vector's true elements, in order. The others all go to one spare place. */
-static ir_value true_places(op_call *c, ir_value mask)
+/* The places of a vector's true elements, in order; `what` names their number. The others all go to
+ * one spare place. */
+static ir_value true_places(op_call *c, ir_value mask, const char *what)
 {
     dim length = extent(mask, 0);
-    dim n = op_measure(c, reduce(c, IR_ADD, convert(c, mask, IR_I64), 1), length, "count");
+    dim n = op_measure(c, reduce(c, IR_ADD, convert(c, mask, IR_I64), 1), length, what);
     ir_value targets = where(c, mask, true_ranks(c, mask), op_dim_value(c, n, IR_I64));
     return slice(c, spread(c, range(c, length), targets, dim_addi(n, 1)), 0, fixed(c, 0), n);
 }
@@ -72,7 +73,7 @@ static ir_value coordinates(op_call *c, ir_value places, const ir_shape *shape, 
 
 static ir_value non_zero(op_call *c)
 {
-    ir_value x = c->in[0], places = true_places(c, convert(c, flatten(c, x), IR_BOOL));
+    ir_value x = c->in[0], places = true_places(c, convert(c, flatten(c, x), IR_BOOL), "count");
     if (rank(x) == 0)
         return zeros(c, IR_I64, SHAPE(fixed(c, 0), extent(places, 0)));
     return coordinates(c, places, &x->type.shape, 0);
@@ -93,7 +94,7 @@ static ir_value compress(op_call *c)
     op_require(c, dtype(mask) == IR_BOOL, "the condition is %s, but must be bool",
                ir_dtypes[dtype(mask)].name);
     mask = slice(c, mask, 0, fixed(c, 0), dim_min(extent(mask, 0), extent(x, axis)));
-    return op_take(c, x, axis, true_places(c, mask));
+    return op_take(c, x, axis, true_places(c, mask, "count"));
 }
 
 static void sort_by_column(op_call *body, const ir_value *in, ir_value *out, const void *columns)
@@ -167,10 +168,11 @@ static ir_value unique(op_call *c)
     dim width = op_count(c, x, axes_from(x, 0) & ~(1U << axis));
     ir_value rows = reshape(c, op_move_axis(c, x, axis, 0), SHAPE(extent(x, axis), width));
     ir_value stand_in = stand_ins(c, rows), stays = equal(c, stand_in, range(c, extent(rows, 0)));
-    ir_value places = true_places(c, stays);
+    ir_value places = true_places(c, stays, "sorted");
     ir_value order = op_take(c, places, 0, sort_rows(c, op_take(c, rows, 0, places)));
     ir_value starts = run_starts(c, op_take(c, rows, 0, order));
-    ir_value firsts = op_take(c, order, 0, true_places(c, starts)), groups = true_ranks(c, starts);
+    ir_value firsts = op_take(c, order, 0, true_places(c, starts, "count")),
+             groups = true_ranks(c, starts);
     if (!op_flag(c, "sorted", true)) {
         ir_value arrival = ascending_order(c, firsts);
         ir_value ranks = spread(c, range(c, extent(firsts, 0)), arrival, extent(firsts, 0));
@@ -291,7 +293,8 @@ static void suppress_class(op_call *c, const ir_value *in, ir_value *out, const 
     ir_value batch = divide(c, in[STEP_TRIP], op_dim_value(c, s.classes, IR_I64));
     s.boxes = op_take(c, s.boxes, 0, batch);
     s.scores = op_take(c, s.scores, 0, in[STEP_TRIP]);
-    s.places = s.floor ? true_places(c, less(c, s.floor, s.scores)) : range(c, extent(s.scores, 0));
+    s.places = s.floor ? true_places(c, less(c, s.floor, s.scores), "candidates")
+                       : range(c, extent(s.scores, 0));
     s.scores = op_take(c, s.scores, 0, s.places);
     ir_value wanted = binary(c, IR_MIN, s.most, op_dim_value(c, extent(s.scores, 0), IR_I64));
     ir_value start[ROUND_VALUES] = {wanted, broadcast(c, like(c, wanted, -1), SHAPE(s.room))};
@@ -338,7 +341,7 @@ static ir_value non_max_suppression(op_call *c)
                     .step = suppress_class,
                     .user = &s};
     ir_value kept = flatten(c, op_run_loop(c, &loop)[0]);
-    ir_value places = true_places(c, binary(c, IR_LE, like(c, kept, 0), kept));
+    ir_value places = true_places(c, binary(c, IR_LE, like(c, kept, 0), kept), "count");
     ir_value groups = divide(c, places, op_dim_value(c, s.room, IR_I64));
     ir_value columns[] = {coordinates(c, groups, &SHAPE(extent(scores, 0), s.classes), 1),
                           op_unsqueeze(c, op_take(c, kept, 0, places), 1)};
