@@ -164,7 +164,9 @@ static bool read_port(reader *r, const char *role, const Onnx__ValueInfo *p, mod
 {
     *port = (model_port){.name = p->name, .origin = r->origin};
     const char *what = arena_printf(&r->cx->arena, "%s '%s'", role, p->name);
-    if (p->type && other_kind(p->type) && r->depth == 0)
+    /* Lowering refuses an output that is a sequence, and can name the node that is to blame. */
+    bool deferred = p->type && p->type->has_sequence_type && strcmp(role, "output") == 0;
+    if (p->type && other_kind(p->type) && r->depth == 0 && !deferred)
         return ir_fail(r->cx, &r->origin,
                        "%s is %s, which is not supported; export the model with tensors only", what,
                        other_kind(p->type));

@@ -18,7 +18,7 @@ const op_refusal op_refusals[] = {
      "ImageDecoder RegexFullMatch StringConcat StringNormalizer StringSplit TfIdfVectorizer"},
     {"draws random numbers",
      "Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike"},
-    {"makes a list of maps, which skl2onnx leaves out under options={'zipmap': False}",
+    {"makes a list of maps (skl2onnx omits it under options={'zipmap': False})",
      "ai.onnx.ml::ZipMap"},
     {NULL, NULL},
 };

@@ -102,3 +102,18 @@ def test_agrees_with_the_reference(tgcc, op, inputs, results, domain, attributes
         got = np.load(f"out/{name}.npy")
         assert (got.dtype, got.shape) == (want.dtype, want.shape)
         np.testing.assert_allclose(got, want, rtol=0, atol=1e-5 * abs(want).max())
+
+
+def test_zipmap_is_refused_with_the_mend(tgcc):
+    scores = helper.make_tensor_type_proto(onnx.TensorProto.FLOAT, [])
+    maps = helper.make_sequence_type_proto(
+        helper.make_map_type_proto(onnx.TensorProto.INT64, scores)
+    )
+    graph = helper.make_graph(
+        [helper.make_node("ZipMap", ["x"], ["y"], domain=ML, classlabels_int64s=[0, 1])],
+        "classifier",
+        [helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, [1, 2])],
+        [helper.make_value_info("y", maps)],
+    )
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid(ML, 1)]), "m.onnx")
+    assert "options={'zipmap': False}" in tgcc("check", "m.onnx", status=1)
