@@ -48,14 +48,18 @@ static void emit_turns(reduction *r, const stretch *s)
 {
     int lanes = loop_lanes(r->n, s->loop), units = stretch_units(s, lanes), points = r->sums.count;
     set_lanes_on(r->e, r->n, s);
-    for (int i = 0; i < units * points; i++) {
-        int unit = r->n->slides ? i % units : i / points,
-            point = r->n->slides ? i / units : i % points;
-        substitution_add(&r->turn, s->loop->slot, stretch_index(s, lanes, unit));
-        for (int j = 0; j < r->prefetches.count && point == 0; j++)
-            emit_prefetch(r->e, term_substitute(r->prefetches.at[j], &r->turn));
-        accumulate(r, point, unit, stretch_is_partial(s, lanes, unit));
-    }
+    int slide = r->n->slide;
+    /* Under a sliding window, each load goes to all the points that need it at once. */
+    for (int time = 0; time < units + slide * (points - 1); time++)
+        for (int point = 0; point < points; point++) {
+            int unit = time - slide * point;
+            if (unit < 0 || unit >= units)
+                continue;
+            substitution_add(&r->turn, s->loop->slot, stretch_index(s, lanes, unit));
+            for (int j = 0; j < r->prefetches.count && point == 0; j++)
+                emit_prefetch(r->e, term_substitute(r->prefetches.at[j], &r->turn));
+            accumulate(r, point, unit, stretch_is_partial(s, lanes, unit));
+        }
 }
 
 static void emit_level(const stretch *s, void *user)

@@ -52,7 +52,8 @@ typedef struct nest {
      * most `few_sums` and would otherwise wait on them. */
     loop split_loop;
     int few_sums;
-    bool slides;      /* neighbouring points share loads, so each finishes a step before the next */
+    /* Unless 0, each point loads what the one before it loads this many turns later. */
+    int slide;
     bool lanes_first; /* the tile is emitted row by row, and not vector by vector */
     term_list
         prefetches; /* loads whose addresses are fetched ahead on each turn of the reduction */

@@ -182,7 +182,7 @@ static void schedule_nest(kernel *k, nest *n, const ir_cpu *cpu)
     move_inwards(&n->loops, unrolled_loops(&s));
     move_inwards(&n->loops, lane);
     /* One vector of channels at a time, the rows under a window stay in L1. */
-    if (n->slides)
+    if (n->slide)
         move_inwards(&n->loops, ~lane);
     move_inwards(&n->reduce_loops, lane);
     product p;

@@ -187,10 +187,16 @@ static double copies(const tiling *s, term t, const loop *row, int rows, int vec
                              : count;
 }
 
+/* Whether a product and its sum are one instruction, which needs no register between them. */
+static bool is_fused(const tiling *s)
+{
+    return s->cpu->fma && ir_is_float(s->reduction->dtype);
+}
+
 /* Cycles for one turn of the reduction over a whole tile. */
 static double step_cycles(const tiling *s, const loop *row, int rows, int vectors)
 {
-    double sums = s->fixed_points * rows * vectors, operations = sums * (s->cpu->fma ? 1 : 2);
+    double sums = s->fixed_points * rows * vectors, operations = sums * (is_fused(s) ? 1 : 2);
     double loads = 0, streams = 0;
     for (int i = 0; i < s->parts.count; i++) {
         term t = s->parts.at[i];
@@ -240,8 +246,8 @@ static bool fits_registers(const tiling *s, const loop *row, int rows, int vecto
         return sums <= s->cpu->registers / 4;
     const term *factors = s->reduction->operands[0]->operands;
     if (slides(s, factors[0], row) || slides(s, factors[1], row))
-        return sums + 2 * (int)length(s->window) <= s->cpu->registers - 2 && sums <= 2 * CHAINS;
-    return sums + MIN(rows, vectors) + (s->cpu->fma ? 1 : 2) <= s->cpu->registers;
+        return sums + (int)length(s->window) <= s->cpu->registers - 2 && sums <= 2 * CHAINS;
+    return sums + MIN(rows, vectors) + (is_fused(s) ? 1 : 2) <= s->cpu->registers;
 }
 
 static bool shares_load(const tiling *s, const loop *row)
@@ -305,14 +311,13 @@ static bool has_symbolic_loop(const nest *n)
     return found;
 }
 
-static void unroll_reduction(tiling *s, bool sliding, int sums)
+static void unroll_reduction(tiling *s, int sums)
 {
     loop *inner = &s->n->reduce_loops.at[s->n->reduce_loops.count - 1];
-    s->n->slides = sliding;
     s->n->split_sums = is_reduce_loop(s->lane);
     if (is_reduce_loop(s->lane))
         return;
-    if (s->window && (sliding || sums * s->window->extent->constant <= MAX_UNROLLED_SUMS)) {
+    if (s->window && (s->n->slide || sums * s->window->extent->constant <= MAX_UNROLLED_SUMS)) {
         s->tile.size[inner->slot] = (int)s->window->extent->constant;
     } else if (sums * 2 <= CHAINS && length(inner) >= 2 * CHAINS) {
         s->tile.size[inner->slot] = CHAINS / sums;
@@ -322,6 +327,14 @@ static void unroll_reduction(tiling *s, bool sliding, int sums)
         s->n->split_loop = *inner;
         set_steps(&s->n->split_loop, FEW_SPLITS, 1);
     }
+}
+
+/* Where rows share nothing, as under a dilated window, each finishes before the next begins. */
+static int slide_of(const tiling *s, term load, const loop *row)
+{
+    dim far = term_stride(load, row->slot), near = term_stride(load, s->window->slot);
+    dim turns = far && near ? dim_exact_div(far, near) : NULL;
+    return turns && turns->lo > 0 && turns->hi < MAX_WINDOW ? (int)turns->lo : MAX_WINDOW;
 }
 
 static void tile_reduction(tiling *s)
@@ -356,11 +369,11 @@ static void tile_reduction(tiling *s)
         s->tile.size[best->slot] = best_rows;
     if (s->lane)
         s->tile.size[s->lane->slot] = best_vectors * s->n->lanes;
-    bool sliding = false;
     for (int i = 0; i < s->parts.count; i++)
-        sliding |= slides(s, s->parts.at[i], best);
-    s->n->lanes_first = !sliding && best_vectors <= best_rows;
-    unroll_reduction(s, sliding, s->fixed_points * best_rows * best_vectors);
+        if (slides(s, s->parts.at[i], best))
+            s->n->slide = slide_of(s, s->parts.at[i], best);
+    s->n->lanes_first = !s->n->slide && best_vectors <= best_rows;
+    unroll_reduction(s, s->fixed_points * best_rows * best_vectors);
 }
 
 /* A loop along which a load that would be a gather is contiguous. Unrolled, it lets the tile load
