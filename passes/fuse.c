@@ -23,6 +23,7 @@ enum {
     MAX_USES = 64,
     /* Storing and loading a value that has left the cache costs about this many operations. */
     TRIP_TO_MEMORY = 8,
+    TRIP_TO_CACHE = 1,
     /* A value this many times larger than all that it is made from is mostly broadcast. */
     EXPANSION = 4,
 };
@@ -317,7 +318,10 @@ static bool is_worth_recomputing(const fuser *f, ir_value x)
     if (is_long_reduction(x->node))
         return own->n_uses == 1 && direct && !own->uses->job->reduces;
     bool expands = own->sources * EXPANSION <= elements(f, x);
-    return repeat < 1.01 || (expands && own->cost * (repeat - 1) <= TRIP_TO_MEMORY);
+    /* Reading one source again is no more than reading the result back. */
+    bool follows_one = own->sources < 1.5 * elements(f, x);
+    double allowed = expands ? TRIP_TO_MEMORY : follows_one ? TRIP_TO_CACHE : 0;
+    return repeat < 1.01 || (allowed > 0 && own->cost * (repeat - 1) <= allowed);
 }
 
 /* The use by the job that runs first, if that job can store x in passing. */
