@@ -96,6 +96,37 @@ static ll_value float_op(ll *l, ir_op op, ll_value *x)
 }
 
 /* The divisors that could trap, 0 and -1, are replaced by 1 and their results put right after. */
+/* No CPU divides vectors of integers, but up to 32 bits a quotient in f64 truncates to the same. */
+static ll_value quotient_of(ll *l, ir_dtype dtype, ll_value x, ll_value y)
+{
+    LLVMBuilderRef b = l->builder;
+    if (ll_lanes(x) == 1 || ir_dtypes[dtype].size > 4 || LLVMIsConstant(y))
+        return LLVMBuildBinOp(b, is_signed(dtype) ? LLVMSDiv : LLVMUDiv, x, y, "");
+    ir_dtype wide = ir_dtypes[dtype].size == 4 ? IR_F64 : IR_F32;
+    ll_value dividend = ll_elementwise(l, IR_CONVERT, dtype, wide, &x);
+    ll_value ratio = LLVMBuildFDiv(b, dividend, ll_elementwise(l, IR_CONVERT, dtype, wide, &y), "");
+    return LLVMBuildCast(b, is_signed(dtype) ? LLVMFPToSI : LLVMFPToUI, ratio, LLVMTypeOf(x), "");
+}
+
+/* In the form that LLVM makes one pmaddwd of. */
+static ll_value multiply_pairs(ll *l, ir_dtype dtype, const ll_value *x)
+{
+    int lanes = ll_lanes(x[0]), *picks = NEW_ARRAY(&l->cx->arena, int, 2 * lanes);
+    ll_value halves[2];
+    for (int i = 0; i < 2; i++) {
+        ll_value word = ll_elementwise(l, IR_CONVERT, dtype, IR_I32, &x[i]);
+        word = LLVMBuildBitCast(l->builder, word, ll_type(l, IR_I16, 2 * lanes), "");
+        halves[i] = ll_elementwise(l, IR_CONVERT, IR_I16, IR_I32, &word);
+    }
+    ll_value products = LLVMBuildMul(l->builder, halves[0], halves[1], "");
+    for (int i = 0; i < 2 * lanes; i++)
+        picks[i / 2 + i % 2 * lanes] = i;
+    ll_value low = ll_shuffle(l, products, NULL, lanes, picks);
+    ll_value sum =
+        LLVMBuildAdd(l->builder, low, ll_shuffle(l, products, NULL, lanes, picks + lanes), "");
+    return ll_elementwise(l, IR_CONVERT, IR_I32, dtype, &sum);
+}
+
 static ll_value divide(ll *l, ir_op op, ir_dtype dtype, ll_value x, ll_value y)
 {
     LLVMBuilderRef b = l->builder;
@@ -106,10 +137,10 @@ static ll_value divide(ll *l, ir_op op, ir_dtype dtype, ll_value x, ll_value y)
                                 : integer(l, IR_BOOL, x, false);
     ll_value unsafe = LLVMBuildOr(b, by_zero, by_minus_one, "");
     ll_value divisor = choose(l, unsafe, integer(l, dtype, x, 1), y);
+    ll_value quotient = quotient_of(l, dtype, x, divisor);
     if (op == IR_REM)
         return choose(l, by_zero, x,
-                      LLVMBuildBinOp(b, is_signed(dtype) ? LLVMSRem : LLVMURem, x, divisor, ""));
-    ll_value quotient = LLVMBuildBinOp(b, is_signed(dtype) ? LLVMSDiv : LLVMUDiv, x, divisor, "");
+                      LLVMBuildSub(b, x, LLVMBuildMul(b, quotient, divisor, ""), ""));
     if (!ll_is_always(by_minus_one, false))
         quotient = choose(l, by_minus_one, LLVMBuildNeg(b, x, ""), quotient);
     return choose(l, by_zero, zero, quotient);
@@ -144,6 +175,7 @@ static ll_value integer_op(ll *l, ir_op op, ir_dtype dtype, ll_value *x)
                    ? intrinsic(l, "llvm.abs", (ll_value[]){x[0], ll_constant(l, IR_BOOL, false)})
                    : x[0];
     case IR_FMA: return LLVMBuildAdd(b, LLVMBuildMul(b, x[0], x[1], ""), x[2], "");
+    case IR_MUL_PAIRS: return multiply_pairs(l, dtype, x);
     case IR_AND: return LLVMBuildAnd(b, x[0], x[1], "");
     case IR_OR: return LLVMBuildOr(b, x[0], x[1], "");
     case IR_XOR: return LLVMBuildXor(b, x[0], x[1], "");

@@ -92,6 +92,8 @@ ir_value ir_scan(ir_builder *b, ir_op combine, ir_value x, int axis);
 ir_value ir_dot(ir_builder *b, ir_value x, ir_value y);
 /* The window's sizes are taken from w. */
 ir_value ir_conv(ir_builder *b, ir_value x, ir_value w, const ir_window *window, int64_t groups);
+/* An IR_DOT or IR_CONV of operands that fit each other already. */
+ir_value ir_product(ir_builder *b, ir_op op, ir_value x, ir_value y, const ir_attrs *attrs);
 ir_value ir_reduce_window(ir_builder *b, ir_op combine, ir_value x, const ir_window *window);
 
 /* A body comes from a builder of its own; NULL counts as poison. `results` takes `n_results`. */

@@ -383,9 +383,10 @@ WITH_HARDWARE_FMA static void add_scaled_f64(unaligned_f64 *y, double a, const u
 }
 
 /* y[at + i] += a[a_at] * x[x_at + i] for i below n: the next link in each of n chains. */
-static void add_scaled(ir_tensor *y, int64_t at, const ir_tensor *a, int64_t a_at,
+static void add_scaled(const ir_evaluation *e, int64_t at, const ir_tensor *a, int64_t a_at,
                        const ir_tensor *x, int64_t x_at, int64_t n)
 {
+    ir_tensor *y = e->result;
     void *to = address(y, at);
     const void *factor = address(a, a_at);
     const void *from = address(x, x_at);
@@ -395,9 +396,11 @@ static void add_scaled(ir_tensor *y, int64_t at, const ir_tensor *a, int64_t a_a
         add_scaled_f64(to, *(const unaligned_f64 *)factor, from, n);
     } else {
         for (int64_t i = 0; i < n; i++) {
-            ir_bits terms[] = {ir_tensor_get(a, a_at), ir_tensor_get(x, x_at + i),
+            ir_bits factors[] = {ir_tensor_get(a, a_at), ir_tensor_get(x, x_at + i)};
+            ir_op times = e->node->attrs.paired ? IR_MUL_PAIRS : IR_MUL;
+            ir_bits terms[] = {ir_compute(times, y->dtype, y->dtype, factors),
                                ir_tensor_get(y, at + i)};
-            ir_tensor_set(y, at + i, ir_compute(IR_FMA, y->dtype, y->dtype, terms));
+            ir_tensor_set(y, at + i, ir_compute(IR_ADD, y->dtype, y->dtype, terms));
         }
     }
 }
@@ -412,8 +415,8 @@ static void dot(const ir_evaluation *e)
     fill(e->result, 0);
     for (int64_t row = 0, n = product(a->shape, 0, a->rank - 1); row < n; row++)
         for (int64_t k = 0; k < depth; k++)
-            add_scaled(e->result, row * columns, a, row * depth + k, b,
-                       (row / rows * depth + k) * columns, columns);
+            add_scaled(e, row * columns, a, row * depth + k, b, (row / rows * depth + k) * columns,
+                       columns);
 }
 
 /* One group of one image. `starts` covers its output positions, and `taps` one filter's inputs. */
@@ -434,8 +437,8 @@ static void conv_group(const ir_evaluation *e, walk starts, walk taps, int64_t i
             for (int64_t i = 0; i < n; i++)
                 ir_tensor_set(&inputs, i, ir_tensor_get(e->operands, offsets[i] + taps.offset));
             for (int64_t f = group * filters; f < (group + 1) * filters; f++)
-                add_scaled(e->result, (image * w->shape[0] + f) * positions + first, w,
-                           f * depth + k, &inputs, 0, n);
+                add_scaled(e, (image * w->shape[0] + f) * positions + first, w, f * depth + k,
+                           &inputs, 0, n);
         }
     }
 }

@@ -28,6 +28,7 @@ const ir_op_row ir_ops[IR_OP_COUNT] = {
     [IR_NEG] = {"neg", IR_CLASS_ELEMENTWISE, 1, NUMBERS, 1},
     [IR_ABS] = {"abs", IR_CLASS_ELEMENTWISE, 1, NUMBERS, 1},
     [IR_FMA] = {"fma", IR_CLASS_ELEMENTWISE, 3, FLOATS, 1},
+    [IR_MUL_PAIRS] = {"mul_pairs", IR_CLASS_ELEMENTWISE, 2, 1 << IR_KIND_SIGNED, 1},
     [IR_SQRT] = {"sqrt", IR_CLASS_ELEMENTWISE, 1, FLOATS, 8},
     [IR_FLOOR] = {"floor", IR_CLASS_ELEMENTWISE, 1, FLOATS, 2},
     [IR_CEIL] = {"ceil", IR_CLASS_ELEMENTWISE, 1, FLOATS, 2},

@@ -22,6 +22,8 @@ typedef enum ir_op {
     IR_NEG,
     IR_ABS,
     IR_FMA, /* a * b + c; rounded once where the target can */
+    /* Each operand, as an i32, holds two i16: the product of the low ones plus that of the high. */
+    IR_MUL_PAIRS,
     IR_SQRT,
     IR_FLOOR,
     IR_CEIL,
@@ -132,6 +134,7 @@ typedef struct ir_attrs {
     int axis, panel;
     unsigned axes; /* one bit each */
     int64_t groups;
+    bool paired; /* IR_DOT and IR_CONV multiply by IR_MUL_PAIRS */
     union {
         ir_tensor tensor;
         const dim *dims;

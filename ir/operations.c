@@ -354,6 +354,11 @@ static ir_value as_matrices(ir_builder *b, ir_value x, ir_shape batch)
     return ir_broadcast(b, x, &batch);
 }
 
+ir_value ir_product(ir_builder *b, ir_op op, ir_value x, ir_value y, const ir_attrs *attrs)
+{
+    return ir_emit(b, op, 2, (ir_value[]){x, y}, attrs, NULL);
+}
+
 ir_value ir_dot(ir_builder *b, ir_value x, ir_value y)
 {
     ir_shape p = x->type.shape, q = y->type.shape, batch;
@@ -368,7 +373,7 @@ ir_value ir_dot(ir_builder *b, ir_value x, ir_value y)
         x = as_matrices(b, x, batch);
         y = as_matrices(b, y, batch);
     }
-    return ir_emit(b, IR_DOT, 2, (ir_value[]){x, y}, NULL, NULL);
+    return ir_product(b, IR_DOT, x, y, NULL);
 }
 
 ir_value ir_conv(ir_builder *b, ir_value x, ir_value w, const ir_window *window, int64_t groups)
@@ -382,7 +387,7 @@ ir_value ir_conv(ir_builder *b, ir_value x, ir_value w, const ir_window *window,
     }
     if (kernel->rank >= 2 && groups >= 1 && groups <= IR_MAX_STEP)
         x = conform_axis(b, x, 1, dim_muli(kernel->at[1], groups));
-    return ir_emit(b, IR_CONV, 2, (ir_value[]){x, w}, &attrs, NULL);
+    return ir_product(b, IR_CONV, x, w, &attrs);
 }
 
 ir_value ir_reduce_window(ir_builder *b, ir_op combine, ir_value x, const ir_window *window)

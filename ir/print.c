@@ -60,6 +60,8 @@ static void print_attrs(FILE *out, ir_context *cx, const ir_node *node)
     int count = 0;
     if (ir_has_combine(node) && a->combine != IR_REPLACE)
         fprintf(out, " by %s", ir_ops[a->combine].name);
+    if (a->paired)
+        fputs(" in pairs", out);
     if (a->panel)
         fprintf(out, " in panels of %d", a->panel);
     if (node->op == IR_CONV)

@@ -169,6 +169,9 @@ static uint64_t integer_op(ir_op op, ir_dtype dtype, const ir_bits *x)
     case IR_NEG: return -a;
     case IR_ABS: return less ? -a : a;
     case IR_FMA: return a * b + extend(dtype, x[2]);
+    case IR_MUL_PAIRS:
+        return extend(IR_I32, (uint32_t)((int64_t)(int16_t)a * (int16_t)b +
+                                         (int64_t)(int16_t)(a >> 16) * (int16_t)(b >> 16)));
     case IR_AND: return a & b;
     case IR_OR: return a | b;
     case IR_XOR: return a ^ b;

@@ -190,7 +190,7 @@ static ir_value lay_out_dot(ir_builder *b, const ir_node *node, ir_value x, ir_v
     } else if (rows >= MIN_ROWS_TO_TRANSPOSE && !runs_along(axes, matrix, last)) {
         y = copy_matrix(b, y, last, false);
     }
-    return ir_dot(b, x, y);
+    return ir_product(b, IR_DOT, x, y, &node->attrs);
 }
 
 /* [O, C, K..] becomes [groups][O / panel][K..][C][panel], the order that the tile reads it in. */
@@ -241,7 +241,7 @@ static ir_value lay_out_conv(ir_builder *b, const ir_node *node, ir_value x, ir_
         groups > 1 ? runs_along(axes, node->results, 1) : extent_of(w, 0) < MIN_COLUMNS;
     if (reads_vectors && extent_of(x, 1) >= MIN_COLUMNS && !runs_along(axes, node->operands[0], 1))
         x = copy_channels_last(b, x);
-    return ir_conv(b, x, copy_filters(b, w, groups), &node->attrs.window, groups);
+    return ir_product(b, IR_CONV, x, copy_filters(b, w, groups), &node->attrs);
 }
 
 static ir_value lay_out(ir_builder *b, const ir_node *node, const ir_value *operands, void *axes)

@@ -202,7 +202,8 @@ static term lower_reduction(nest_builder *b, const ir_node *node, const point *p
         }
     term body = lower_value(b, node->operands[0], &x);
     if (product)
-        body = term_apply(IR_MUL, dtype, 2, (term[]){body, lower_value(b, node->operands[1], &y)});
+        body = term_apply(node->attrs.paired ? IR_MUL_PAIRS : IR_MUL, dtype, 2,
+                          (term[]){body, lower_value(b, node->operands[1], &y)});
     if (loops->count == 0)
         return body;
     return term_make(body->pool, (term_node){.kind = TERM_REDUCE,

@@ -66,7 +66,8 @@ term_list nest_usual_parts(const nest *n)
 bool is_contraction(term reduction)
 {
     term body = reduction->operands[0];
-    return reduction->op == IR_ADD && body->kind == TERM_APPLY && body->op == IR_MUL &&
+    return reduction->op == IR_ADD && body->kind == TERM_APPLY &&
+           (body->op == IR_MUL || body->op == IR_MUL_PAIRS) &&
            body->operands[0]->kind == TERM_LOAD && body->operands[1]->kind == TERM_LOAD;
 }
 

@@ -6,6 +6,7 @@
 #include "passes/layout.h"
 #include "passes/lower.h"
 #include "passes/memory.h"
+#include "passes/pairs.h"
 #include "passes/relax.h"
 #include "passes/sort.h"
 #include "passes/state.h"
@@ -14,7 +15,7 @@
 
 #include <string.h>
 
-const char *const plan_pass_names[] = {"simplify", "relax", "winograd", "layout", NULL};
+const char *const plan_pass_names[] = {"simplify", "relax", "winograd", "pairs", "layout", NULL};
 
 typedef struct planner {
     ir_context *cx;
@@ -111,6 +112,7 @@ const program *plan_program(const ir_graph *g, const ir_target *target, const pl
     guess_typical_sizes(g);
     g = after("relax", relax(g), options);
     g = after("winograd", g ? use_winograd(g, &target->cpus[0]) : NULL, options);
+    g = after("pairs", g ? pair_products(g) : NULL, options);
     g = after("layout", g ? lay_out_operands(g) : NULL, options);
     if (!g)
         return NULL;

@@ -145,7 +145,8 @@ static void every_primitive_and_dtype_occurs(void **state)
     }
     for (int op = 0; op < IR_OP_COUNT; op++)
         /* Only passes make the first two, and these graphs' shapes do not depend on data. */
-        if (!ops[op] && op != IR_FINITE_OR && op != IR_COPY && op != IR_MEASURE)
+        if (!ops[op] && op != IR_FINITE_OR && op != IR_COPY && op != IR_MUL_PAIRS &&
+            op != IR_MEASURE)
             fail_msg("no graph has a %s", ir_ops[op].name);
     for (int dtype = 0; dtype < IR_DTYPE_COUNT; dtype++)
         assert_true(dtypes[dtype]);
