@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from onnx.parser import parse_graph
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,8 @@ class Case:
     """`name` is the operator's, then optionally "_" and what sets the case apart.
 
     An operand is an Operand, None if it is left out, or the numbers of a constant. `captured`
-    has the inputs that only the bodies of a control-flow operator name.
+    has the inputs that only the bodies of a control-flow operator name. An operator that cannot
+    stand alone comes with others as `text`, in ONNX's syntax: operands are x0.., and results y0..
     """
 
     def __init__(
@@ -73,6 +75,7 @@ class Case:
         results: int = 1,
         opset: int = 0,
         captured: dict[str, Operand] | None = None,
+        text: str = "",
         **attributes: Any,
     ) -> None:
         self.name, self.operator = name, name.partition("_")[0]
@@ -81,3 +84,5 @@ class Case:
         ]
         self.results, self.opset, self.attributes = results, opset, attributes
         self.captured = captured or {}
+        self.nodes = list(parse_graph(f"case () => () {{ {text} }}").node)
+        self.covers = {self.operator, *(node.op_type for node in self.nodes)}

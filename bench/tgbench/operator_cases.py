@@ -307,6 +307,17 @@ CONTROL = [
         ),
     ),
     Case(
+        "Loop_early_exit",
+        1000,
+        True,
+        floats(4096),
+        results=2,
+        body=parse_graph(
+            "body (int64 i, bool go, float[4096] v) => (bool again, float[4096] w, float[4096] out)"
+            "{ n = Constant <value_int = 200> () again = Less(i, n) w = Tanh(v) out = Neg(w) }"
+        ),
+    ),
+    Case(
         "Scan",
         floats(1024),
         MATRIX,
@@ -316,6 +327,44 @@ CONTROL = [
             "body (float[1024] sum, float[1024] row) => (float[1024] next, float[1024] out)"
             "{ next = Add(sum, row) out = Relu(next) }"
         ),
+    ),
+]
+
+# A graph's inputs and outputs are tensors, so each of these makes its sequence and takes it apart.
+SEQUENCES = [
+    Case(
+        "SplitToSequence",
+        TOKENS,
+        text="rows = SplitToSequence <axis = 1> (x0) y0 = ConcatFromSequence <axis = 0> (rows)",
+    ),
+    Case(
+        "SequenceAt",
+        *[IMAGE] * 4,
+        given(2),
+        text="all = SequenceConstruct(x0, x1, x2, x3) y0 = SequenceAt(all, x4)",
+    ),
+    Case(
+        "SequenceInsert",
+        *[HEADS] * 3,
+        0,
+        results=2,
+        text="""none = SequenceEmpty() one = SequenceInsert(none, x0) two = SequenceInsert(one, x1)
+            three = SequenceInsert(two, x2) rest = SequenceErase(three, x3)
+            y0 = ConcatFromSequence <axis = 2> (rest) y1 = SequenceLength(rest)""",
+    ),
+    Case(
+        "SequenceMap",
+        floats(16, 128, 768),
+        text="""rows = SplitToSequence(x0)
+            mapped = SequenceMap <body = f (float[1,128,768] v) => (float[1,128,768] w)
+                { w = Tanh(v) }> (rows)
+            y0 = ConcatFromSequence <axis = 0> (mapped)""",
+    ),
+    Case(
+        "Optional",
+        IMAGE,
+        results=2,
+        text="some = Optional(x0) y0 = OptionalGetElement(some) y1 = OptionalHasElement(some)",
     ),
 ]
 
@@ -342,13 +391,16 @@ BOXES = Operand(
     ).astype("float32")
 )
 CONFIDENCES = floats(1, 80, 8400, low=-20, high=1)
+RARE = np.random.default_rng(0).random(2**20) < 0.01
 SELECTION = [
     Case("Compress_rows", floats(8192, 256), bools(8192), axis=0),
     Case("Compress_flat", IMAGE, bools(64 * 112 * 112)),
+    Case("Compress_sparse", floats(2**20), given(RARE)),
     Case("NonMaxSuppression", BOXES, CONFIDENCES, [100], [0.5], [0.25], center_point_box=1),
     Case("NonMaxSuppression_all", BOXES, floats(1, 1, 8400), [8400], [0.5], center_point_box=1),
     Case("NonMaxSuppression_few", BOXES, floats(1, 4, 8400), [10], [0.5], center_point_box=1),
     Case("NonZero", MASK),
+    Case("NonZero_sparse", given(RARE.reshape(1024, 1024))),
     Case("Unique_tokens", ints(100000, high=30000), results=4),
     Case("Unique_labels", ints(100000, high=10), results=4, sorted=0),
     Case("Unique_rows", ints(20000, 3, high=30), axis=0),
@@ -366,14 +418,19 @@ REGIONS = [
 
 SPECTRA = [
     Case("DFT", floats(64, 1024, 2)),
+    Case("DFT_400", floats(1000, 400, 1), onesided=1),
+    Case("DFT_inverse", floats(256, 512, 2), inverse=1),
+    Case("DFT_columns", floats(1, 256, 256, 2), None, 1),
     Case("DFT_long", floats(1, 65536, 1), onesided=1),
     Case("DFT_prime", floats(256, 251, 2)),
     Case("MelWeightMatrix", 80, 400, 16000, 0.0, 8000.0),
     Case("STFT", floats(1, 160000, 1), 160, weights(400)),
+    Case("STFT_512", floats(1, 160000, 1), 128, weights(512)),
 ]
 
 ALGEBRA = [
     Case("Det_many", floats(10000, 3, 3)),
+    Case("Det_middling", floats(256, 16, 16)),
     Case("Det_large", floats(256, 256, low=-0.18, high=0.18)),
     Case("FlexAttention", HEADS, HEADS, HEADS),
     Case("GroupedMatMul", floats(64, 512), weights(8, 512, 512), ints(64, 2, high=8)),
@@ -407,7 +464,7 @@ CASES = {
     case.name: case
     for case in (
         *(ARITHMETIC + ACTIVATIONS + SHAPES + SLICES + INDEXING + REDUCTIONS + NORMALIZATION),
-        *(PRODUCTS + WINDOWS + RESAMPLING + ATTENTION + RECURRENT + CONTROL),
+        *(PRODUCTS + WINDOWS + RESAMPLING + ATTENTION + RECURRENT + CONTROL + SEQUENCES),
         *(QUANTIZATION + LOSSES + SELECTION + REGIONS + SPECTRA + ALGEBRA + PACKING + CLASSICAL),
     )
 }

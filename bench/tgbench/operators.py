@@ -1,4 +1,4 @@
-"""Writes operator cases as ONNX files of one node, each with its inputs and outputs.
+"""Writes operator cases as ONNX files, each with its inputs and outputs.
 
 Usage: python -m tgbench.operators FOLDER NAME...
 """
@@ -45,8 +45,9 @@ def build(case: Case) -> tuple[onnx.ModelProto, Tensors]:
     operands = [f"x{i}" if operand else "" for i, operand in enumerate(case.operands)]
     results = [f"y{i}" for i in range(case.results)]
     own = opset(case)
+    node = helper.make_node(case.operator, operands, results, domain=own.domain, **case.attributes)
     graph = helper.make_graph(
-        [helper.make_node(case.operator, operands, results, domain=own.domain, **case.attributes)],
+        case.nodes or [node],
         case.name,
         described(inputs),
         [helper.make_empty_tensor_value_info(name) for name in results],

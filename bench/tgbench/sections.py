@@ -174,14 +174,11 @@ def supported_operators() -> set[str]:
     """The first column of the tables that the manual generates from the compiler's own."""
     tables = (REPOSITORY / "docs/operators.md").read_text().split("## Supported")[1]
     names = re.findall(r"^\| (?:[\w.]+::)?(\w+) \|", tables.split("## Refused")[0], re.M)
-    # Sequences and optional values are gone before any code is made.
-    return {
-        name for name in names if not re.search("^Operator$|^Optional|(?<!Reverse)Sequence", name)
-    }
+    return set(names) - {"Operator"}
 
 
 def operators(bench: Bench) -> Iterator[Row]:
-    for name in sorted(supported_operators() - {case.operator for case in CASES.values()}):
+    for name in sorted(supported_operators().difference(*(case.covers for case in CASES.values()))):
         failures = {"tgcc": "it has no case: add one to bench/tgbench/operator_cases.py"}
         yield Row(workload=name, threads=1, race=Race(seconds={}, errors={}, failures=failures))
     schedule = replace(bench.schedule, turn_seconds=bench.schedule.turn_seconds * OPERATOR_TURN)
