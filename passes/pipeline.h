@@ -63,6 +63,6 @@ double cost_alone(cost_model *model, const nest *n);
 double choose_blocks(cost_model *model, pipeline *p);
 
 /* A thread is worth waking for this many cycles of work. */
-enum { CYCLES_PER_THREAD = 4000 };
+enum { CYCLES_PER_THREAD = 6000 };
 
 #endif
