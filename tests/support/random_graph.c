@@ -280,6 +280,14 @@ random_graph random_graph_create(ir_context *cx, uint64_t seed, bool simplify)
     return r;
 }
 
+static void add_specks(ir_tensor *t, uint64_t *state)
+{
+    static const double specks[] = {INFINITY, -INFINITY, NAN};
+    uint64_t count = (uint64_t)ir_tensor_count(t);
+    for (int i = 0; i < COUNT_OF(specks) && count; i++)
+        ir_tensor_set(t, (int64_t)(next(state) % count), ir_bits_from_double(t->dtype, specks[i]));
+}
+
 ir_tensor *random_graph_inputs(const random_graph *r, int run)
 {
     const ir_graph *g = r->graph;
@@ -291,6 +299,8 @@ ir_tensor *random_graph_inputs(const random_graph *r, int run)
         for (int j = 0; j < type->shape.rank; j++)
             inputs[i].shape[j] = dim_evaluate(type->shape.at[j], r->symbols[run]);
         fill(g->cx, &inputs[i], r->wild_inputs.at[i], &state);
+        if (r->specked)
+            add_specks(&inputs[i], &state);
     }
     return inputs;
 }

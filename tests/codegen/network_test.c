@@ -1,0 +1,15 @@
+/* Random networks, which are large enough for Winograd, pipelines, packing and blocking. */
+#include "tests/codegen/trial.h"
+#include "tests/support/random_network.h"
+
+static void networks_match_the_interpreter(void **state)
+{
+    (void)state;
+    try_seeds(random_network_create, 60);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(networks_match_the_interpreter)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

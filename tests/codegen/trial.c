@@ -1,0 +1,247 @@
+/* Each seed runs in a process of its own, so a crash is one more failure. */
+#define _DEFAULT_SOURCE /* MAP_ANONYMOUS */
+
+#include "tests/codegen/trial.h"
+
+#include "codegen/codegen.h"
+#include "ir/interpret.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+enum { MAX_FAILURES = 10, SECONDS_PER_SEED = 120, MAX_ROWS = 16 };
+/* Fresh memory reads as NaN, so that using what was never written shows. */
+enum { FILLER = 0xff };
+
+/* Bytes that lie flush against one of the two inaccessible pages around them. */
+typedef struct fenced {
+    unsigned char *data, *pages;
+    size_t size, room;
+} fenced;
+
+static size_t page_size(void)
+{
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+static size_t whole_pages(size_t size)
+{
+    return (size / page_size() + 1) * page_size();
+}
+
+static fenced fence(size_t size, bool at_end)
+{
+    size_t room = whole_pages(size);
+    unsigned char *all =
+        mmap(NULL, room + 2 * page_size(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (all == MAP_FAILED || mprotect(all + page_size(), room, PROT_READ | PROT_WRITE) != 0)
+        abort();
+    unsigned char *pages = memset(all + page_size(), FILLER, room);
+    return (fenced){pages + (at_end ? room - size : 0), pages, size, room};
+}
+
+static bool is_intact(const fenced *f)
+{
+    for (const unsigned char *p = f->pages; p < f->pages + f->room; p++)
+        if ((p < f->data || p >= f->data + f->size) && *p != FILLER)
+            return false;
+    return true;
+}
+
+static void *allocate_fenced(void *at_end, size_t size, size_t alignment)
+{
+    (void)alignment; /* it divides the size and the page size */
+    return fence(size, *(bool *)at_end).data;
+}
+
+static void release_fenced(void *at_end, void *memory, size_t size)
+{
+    size_t room = whole_pages(size), offset = *(bool *)at_end ? room - size : 0;
+    munmap((char *)memory - offset - page_size(), room + 2 * page_size());
+}
+
+/* One call, whose outputs stay mapped until the process ends. */
+static const char *call(const random_graph *r, tg_context *context, const tg_model_info *model,
+                        int run, bool at_end, ir_tensor *outputs)
+{
+    const ir_graph *g = r->graph;
+    arena *a = &g->cx->arena;
+    const ir_tensor *inputs = random_graph_inputs(r, run);
+    int n_inputs = g->inputs.count, count = n_inputs + g->outputs.count;
+    fenced *buffers = NEW_ARRAY(a, fenced, count);
+    void **tensors = NEW_ARRAY(a, void *, count);
+    for (int i = 0; i < count; i++) {
+        fenced *f = &buffers[i];
+        *f = fence(ir_tensor_bytes(i < n_inputs ? &inputs[i] : &outputs[i - n_inputs]), at_end);
+        tensors[i] = f->data;
+        if (i < n_inputs) {
+            memcpy(f->data, inputs[i].data, f->size);
+            mprotect(f->pages, f->room, PROT_READ);
+        } else {
+            outputs[i - n_inputs].data = f->data;
+        }
+    }
+    tg_status status =
+        model->run(context, arena_copy(a, r->symbols[run], sizeof r->symbols[run]), tensors);
+    if (status != TG_OK)
+        return arena_printf(a, "%s: %s", tg_status_message(status), tg_context_detail(context));
+    for (int i = n_inputs; i < count; i++)
+        if (!is_intact(&buffers[i]))
+            return arena_printf(a, "memory next to output %d was written", i - n_inputs);
+    return NULL;
+}
+
+/* On 1 thread and then 2, each with the buffers against a different fence. */
+static const char *check_run(const random_graph *r, const tg_model_info *model,
+                             tg_context *const *contexts, int run)
+{
+    const ir_graph *g = r->graph;
+    ir_context *cx = g->cx;
+    ir_tensor *expected = NEW_ARRAY(&cx->arena, ir_tensor, g->outputs.count), *actual[2];
+    if (!ir_interpret(g, IR_AS_TYPED, r->symbols[run], random_graph_inputs(r, run), expected))
+        return "the interpreter failed";
+    for (int t = 0; t < 2; t++) {
+        actual[t] = arena_copy(&cx->arena, expected, sizeof *expected * (size_t)g->outputs.count);
+        const char *problem = call(r, contexts[t], model, run, t == run % 2, actual[t]);
+        if (problem)
+            return arena_printf(&cx->arena, "threads = %d: %s", t + 1, problem);
+        for (int i = 0; i < g->outputs.count; i++) {
+            problem =
+                t ? random_graph_mismatch(cx, &actual[1][i], &actual[0][i], 0)
+                  : random_graph_mismatch(cx, &actual[0][i], &expected[i], r->tolerances.at[i]);
+            if (problem)
+                return arena_printf(&cx->arena, "%s, output %d: %s",
+                                    t ? "2 threads against 1" : "against the interpreter", i,
+                                    problem);
+        }
+    }
+    return NULL;
+}
+
+static const tg_model_info *compile(const ir_graph *g, const ir_cpu *cpu)
+{
+    ir_target *target = NEW(&g->cx->arena, ir_target);
+    *target = (ir_target){codegen_target(g->cx, NULL, "native", NULL)->triple, 1, {*cpu}};
+    const program *p = plan_program(g, target, &(plan_options){0});
+    if (!p)
+        return NULL;
+    /* Work this small would otherwise never leave the calling thread. */
+    for (int i = 0; i < p->plans[0].kernel_steps.count; i++)
+        p->plans[0].kernel_steps.at[i]->threads = dim_const(g->cx, 2);
+    return codegen_load(p, false);
+}
+
+/* Leaves in *run the run that failed. */
+static const char *check_graph(const random_graph *r, const ir_cpu *cpu, int *run)
+{
+    static bool ends[2] = {true, false};
+    const tg_model_info *model = r->graph ? compile(r->graph, cpu) : NULL;
+    const char *problem = model ? NULL : "it did not compile";
+    tg_context *contexts[2] = {0};
+    for (int t = 0; t < 2 && !problem; t++) {
+        tg_context_options options = {.threads = t + 1,
+                                      .allocator = {allocate_fenced, release_fenced, &ends[t]}};
+        tg_status status = tg_context_create_with(model, &options, &contexts[t]);
+        problem = status == TG_OK ? NULL : tg_status_message(status);
+    }
+    /* The largest run comes last, so that the workspace has to grow. */
+    for (int i = model && model->n_dims ? RANDOM_RUNS - 1 : 0; i >= 0 && !problem; i--)
+        problem = check_run(r, model, contexts, *run = i);
+    tg_context_destroy(contexts[0]);
+    tg_context_destroy(contexts[1]);
+    return problem;
+}
+
+/* The exit status of a process that has said what was wrong. */
+enum { REPORTED = 77 };
+
+static void report(ir_context *cx, const random_graph *r, const ir_cpu *cpu, int run,
+                   const char *problem)
+{
+    random_graph_report(cx, r, run, arena_printf(&cx->arena, "on %s: %s", cpu->name, problem));
+}
+
+static int check_in_child(ir_context *cx, const random_graph *r, const ir_cpu *cpu)
+{
+    static const int caught_by_cmocka[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE};
+    for (int i = 0; i < COUNT_OF(caught_by_cmocka); i++)
+        signal(caught_by_cmocka[i], SIG_DFL);
+    alarm(SECONDS_PER_SEED);
+    int run = 0;
+    const char *problem = check_graph(r, cpu, &run);
+    if (problem)
+        report(cx, r, cpu, run, problem);
+    return problem ? REPORTED : 0;
+}
+
+static bool passes(graph_maker *make, uint64_t seed, const ir_cpu *cpu)
+{
+    ir_context cx = {0};
+    random_graph r = make(&cx, seed);
+    fflush(NULL);
+    pid_t child = fork();
+    if (child == 0)
+        _exit(check_in_child(&cx, &r, cpu));
+    int status = -1;
+    assert_true(child > 0 && waitpid(child, &status, 0) == child);
+    if (WIFSIGNALED(status))
+        report(&cx, &r, cpu, 0, strsignal(WTERMSIG(status)));
+    else if (status != 0 && WEXITSTATUS(status) != REPORTED)
+        report(&cx, &r, cpu, 0, "the process ended early");
+    arena_free(&cx.arena);
+    return status == 0;
+}
+
+/* The rows that this machine runs, and then its best one with other machines' sizes. */
+static int list_rows(ir_context *cx, ir_cpu *rows)
+{
+    static const ir_cpu forced[] = {
+        {"forced-wide", .vector_bytes = 64, .registers = 32, .l1_bytes = 48 << 10,
+         .l2_bytes = 2 << 20},
+        {"forced-narrow", .vector_bytes = 16, .registers = 32, .l1_bytes = 64 << 10,
+         .l2_bytes = 1 << 20},
+        /* Caches that these small tensors overflow, so that blocking happens. */
+        {"forced-cramped", .vector_bytes = 32, .registers = 16, .l1_bytes = 1 << 10,
+         .l2_bytes = 4 << 10},
+        {"forced-snug", .vector_bytes = 16, .registers = 16, .l1_bytes = 4 << 10,
+         .l2_bytes = 32 << 10},
+    };
+    const ir_target *host = codegen_target(cx, NULL, "native", NULL);
+    assert_non_null(host);
+    int count = 0;
+    for (int i = 0; i < ir_cpu_count; i++)
+        if (ir_cpus[i].arch == host->cpus[0].arch && !(ir_cpus[i].needs & ~tg_cpu_features()))
+            rows[count++] = ir_cpus[i];
+    assert_in_range(count, 1, MAX_ROWS - COUNT_OF(forced));
+    for (int i = 0; i < COUNT_OF(forced); i++) {
+        ir_cpu *row = &rows[count++];
+        *row = rows[0];
+        row->name = forced[i].name;
+        row->vector_bytes = forced[i].vector_bytes;
+        row->registers = forced[i].registers;
+        row->l1_bytes = forced[i].l1_bytes;
+        row->l2_bytes = forced[i].l2_bytes;
+    }
+    return count;
+}
+
+void try_seeds(graph_maker *make, int usual_seeds)
+{
+    ir_context cx = {0};
+    ir_cpu rows[MAX_ROWS];
+    int n_rows = list_rows(&cx, rows), failures = 0;
+    int each = getenv("TGCC_EVERY_CPU") ? n_rows : 1;
+    uint64_t seed, end;
+    for (random_graph_seeds(usual_seeds, &seed, &end); seed < end && failures < MAX_FAILURES;
+         seed++)
+        for (int i = 0; i < each; i++)
+            failures += !passes(make, seed, &rows[(seed + (uint64_t)i) % (uint64_t)n_rows]);
+    arena_free(&cx.arena);
+    assert_int_equal(failures, 0);
+}

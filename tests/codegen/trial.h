@@ -1,0 +1,18 @@
+/* Compiled graphs against the interpreter: on one thread and two, at several sizes, with every
+ * buffer flush against an inaccessible page.
+ *
+ * The seed picks the CPU row; with TGCC_EVERY_CPU set it runs on them all. TGCC_SEED and TGCC_SEEDS
+ * choose the seeds. */
+#ifndef TESTS_CODEGEN_TRIAL_H
+#define TESTS_CODEGEN_TRIAL_H
+
+#include "tests/support/random_graph.h"
+
+#include <cmocka.h>
+
+typedef random_graph graph_maker(ir_context *cx, uint64_t seed);
+
+/* Fails the running test if any seed does. */
+void try_seeds(graph_maker *make, int usual_seeds);
+
+#endif
