@@ -27,6 +27,7 @@ typedef struct ir_context {
     arena arena;
     map dims, symbol_names;
     int n_dims;
+    int dim_attempts, dim_overflows;       /* see ir/dim_internal.h */
     LIST(const struct dim_node *) symbols; /* in order of creation */
     LIST(int64_t) typical;                 /* a likely value of each symbol, for cost models */
     LIST(ir_error) errors;

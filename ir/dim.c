@@ -262,10 +262,25 @@ static void include_monomial(struct dim_node *node, const dim_monomial *m)
     node->hi = hi == INT64_MAX || node->hi == INT64_MAX ? INT64_MAX : saturating_add(node->hi, hi);
 }
 
+int dim_attempt_begin(ir_context *cx)
+{
+    cx->dim_attempts++;
+    return cx->dim_overflows;
+}
+
+bool dim_attempt_end(ir_context *cx, int attempt)
+{
+    bool sound = cx->dim_overflows == attempt;
+    cx->dim_attempts--;
+    cx->dim_overflows = attempt;
+    return sound;
+}
+
 static dim sum_end(const sum *s)
 {
     if (s->overflow) {
-        if (s->cx->errors.count == 0)
+        s->cx->dim_overflows++;
+        if (s->cx->dim_attempts == 0 && s->cx->errors.count == 0)
             ir_fail(s->cx, NULL, "a size computed from the model's shapes is too large");
         return dim_const(s->cx, 1);
     }
@@ -301,6 +316,11 @@ static dim linear(int64_t x, dim a, int64_t y, dim b, int64_t z)
 
 dim dim_add(dim a, dim b)
 {
+    /* A workspace may be the sum of any number of unlike sizes. Dividing by 1 brackets them. */
+    while (dim_monomial_count(a) + dim_monomial_count(b) > MAX_MONOMIALS && !a->cx->dim_attempts) {
+        dim *longer = a->n_monomials > b->n_monomials ? &a : &b;
+        *longer = dim_quotient_atom(*longer, dim_const(a->cx, 1));
+    }
     return dim_is(a, 0) ? b : dim_is(b, 0) ? a : linear(1, a, 1, b, 0);
 }
 

@@ -1,8 +1,8 @@
 /* Integer expressions: the extents of tensors, and the indices and offsets inside kernels.
  *
  * A dim is a polynomial over atoms, kept in a normal form and interned, so equal forms are equal
- * pointers. Every dim knows an interval that holds its value. Division rounds down, and a divisor
- * below 1 counts as 1, so evaluating a dim never traps. */
+ * pointers. Every dim knows an interval that holds its value. Division rounds down. It is
+ * simplified as if the divisor were positive; one that is not counts as 1, so nothing traps. */
 #ifndef IR_DIM_H
 #define IR_DIM_H
 

@@ -14,6 +14,14 @@ dim dim_from_monomial(ir_context *cx, const dim_monomial *m);
 /* The s for which d = s * atom + (monomials without the atom), or NULL if it is squared. */
 dim dim_coefficient(dim d, dim atom);
 
+/* floor(a / b), unsimplified. */
+dim dim_quotient_atom(dim a, dim b);
+
+/* Between these, arithmetic that overflows is no error, since it only serves a proof or a
+ * simplification. The second takes what the first gave, and is false if the results are void. */
+int dim_attempt_begin(ir_context *cx);
+bool dim_attempt_end(ir_context *cx, int attempt);
+
 int64_t saturating_add(int64_t a, int64_t b);
 int64_t saturating_mul(int64_t a, int64_t b);
 int64_t floor_div(int64_t a, int64_t b);

@@ -5,16 +5,6 @@
 
 /* Eliminations that one proof may try. Index arithmetic needs one for each loop variable. */
 enum { PROOF_STEPS = 24 };
-/* Beyond this, scaling a dim inside a proof could overflow. */
-#define PROOF_LIMIT (INT64_C(1) << 40)
-
-static bool is_modest(dim d)
-{
-    bool modest = d->constant > -PROOF_LIMIT && d->constant < PROOF_LIMIT;
-    for (int i = 0; i < d->n_monomials; i++)
-        modest &= d->monomials[i].scale > -PROOF_LIMIT && d->monomials[i].scale < PROOF_LIMIT;
-    return modest;
-}
 
 /* Of the atoms that have bounds other than their range, the one made last is inside no other. */
 static dim outermost_atom(dim d)
@@ -34,15 +24,13 @@ static bool nonnegative(dim d, int *steps);
 /* Whether rest + scale * bound >= 0. */
 static bool holds_at(dim rest, dim scale, dim bound, int *steps)
 {
-    bool small =
-        is_modest(bound) && (dim_is_const(scale) ? llabs(scale->constant) < 1 << 20 : true);
-    return small && nonnegative(dim_add(rest, dim_mul(scale, bound)), steps);
+    return nonnegative(dim_add(rest, dim_mul(scale, bound)), steps);
 }
 
 /* Replaces one atom at a time by the bound of it that makes d least. */
 static bool nonnegative(dim d, int *steps)
 {
-    if (d->lo >= 0 || d->hi < 0 || --*steps < 0 || !is_modest(d))
+    if (d->lo >= 0 || d->hi < 0 || --*steps < 0)
         return d->lo >= 0;
     dim atom = outermost_atom(d), scale = atom ? dim_coefficient(d, atom) : NULL;
     if (!scale)
@@ -63,7 +51,7 @@ static bool nonnegative(dim d, int *steps)
     case DIM_DIV:
         if (rising && atom->lo >= 0 && nonnegative(rest, steps))
             return true;
-        if (!dim_is_const(b) || b->constant > 1 << 20)
+        if (!dim_is_const(b))
             return false;
         /* a - (b - 1) <= b * floor(a / b) <= a, and an integer above -1 is not negative. */
         return holds_at(dim_addi(dim_mul(rest, b), b->constant - 1), scale,
@@ -74,19 +62,26 @@ static bool nonnegative(dim d, int *steps)
     return false;
 }
 
+/* Whether b - a >= gap. */
+static bool proves_gap(dim a, dim b, int gap)
+{
+    int steps = PROOF_STEPS, attempt = dim_attempt_begin(a->cx);
+    bool proved = nonnegative(dim_addi(dim_sub(b, a), -gap), &steps);
+    return dim_attempt_end(a->cx, attempt) && proved;
+}
+
 bool dim_proves_le(dim a, dim b)
 {
     if (a == b || dim_is(b, INT64_MAX) || dim_is(a, INT64_MIN))
         return true;
     if (a->hi <= b->lo && a->hi != INT64_MAX && b->lo != INT64_MIN)
         return true;
-    int steps = PROOF_STEPS;
-    return a->lo <= b->hi && is_modest(a) && is_modest(b) && nonnegative(dim_sub(b, a), &steps);
+    return a->lo <= b->hi && proves_gap(a, b, 0);
 }
 
 bool dim_proves_lt(dim a, dim b)
 {
-    return a->hi < b->lo || (is_modest(a) && dim_proves_le(dim_addi(a, 1), b));
+    return a->hi < b->lo || (a->lo < b->hi && proves_gap(a, b, 1));
 }
 
 static dim extreme(dim_kind kind, dim a, dim b)
@@ -117,7 +112,7 @@ dim dim_max(dim a, dim b)
     return extreme(DIM_MAX, a, b);
 }
 
-static dim quotient_atom(dim a, dim b)
+dim dim_quotient_atom(dim a, dim b)
 {
     int64_t lo = a->lo == INT64_MIN ? INT64_MIN : floor_div(a->lo, a->lo < 0 ? b->lo : b->hi);
     int64_t hi = a->hi == INT64_MAX ? INT64_MAX : floor_div(a->hi, a->hi < 0 ? b->hi : b->lo);
@@ -153,11 +148,11 @@ static bool divide_monomial(dim_monomial *m, const dim_monomial *divisor)
 /* Long division: the q that takes every multiple of b's leading monomial out of a - q * b. */
 static dim whole_part(dim a, dim b)
 {
-    int n = dim_monomial_count(b);
+    int n = dim_monomial_count(b), overflows = a->cx->dim_overflows;
     dim_monomial lead = n ? dim_monomial_at(b, n - 1) : (dim_monomial){.scale = b->constant};
     dim q = dim_const(a->cx, n ? 0 : floor_div(a->constant, b->constant));
     dim rest = dim_sub(a, dim_mul(q, b));
-    for (int i = dim_monomial_count(rest) - 1; i >= 0 && !a->cx->errors.count; i--) {
+    for (int i = dim_monomial_count(rest) - 1; i >= 0 && a->cx->dim_overflows == overflows; i--) {
         dim_monomial m = dim_monomial_at(rest, i);
         if (divide_monomial(&m, &lead)) {
             q = dim_add(q, dim_from_monomial(a->cx, &m));
@@ -172,8 +167,9 @@ dim dim_exact_div(dim a, dim b)
 {
     if (dim_is_const(b) && b->constant <= 0)
         return NULL;
-    dim q = whole_part(a, b);
-    return dim_mul(q, b) == a ? q : NULL;
+    int attempt = dim_attempt_begin(a->cx);
+    dim q = whole_part(a, b), product = dim_mul(q, b);
+    return dim_attempt_end(a->cx, attempt) && product == a ? q : NULL;
 }
 
 int64_t greatest_common_divisor(int64_t a, int64_t b)
@@ -200,10 +196,17 @@ static dim divide_rest(dim r, dim b)
     }
     /* (x / c + k) / b = (x + k c) / (c b) */
     dim inner = dim_addi(r, -r->constant);
-    if (inner->kind == DIM_DIV && dim_is_const(inner->b) && inner->b->constant < 1 << 30 &&
-        b->constant < 1 << 30)
+    if (inner->kind == DIM_DIV && dim_is_const(inner->b))
         return dim_div(dim_add(inner->a, dim_muli(inner->b, r->constant)), dim_mul(inner->b, b));
-    return quotient_atom(r, b);
+    return dim_quotient_atom(r, b);
+}
+
+static dim simplify_quotient(dim a, dim b)
+{
+    dim q = whole_part(a, b), r = dim_sub(a, dim_mul(q, b));
+    if (dim_is(r, 0) || is_remainder(r, b))
+        return q;
+    return dim_is_const(b) ? dim_add(q, divide_rest(r, b)) : dim_quotient_atom(a, b);
 }
 
 dim dim_div(dim a, dim b)
@@ -212,10 +215,9 @@ dim dim_div(dim a, dim b)
         return a;
     if (dim_is_const(a) && dim_is_const(b))
         return dim_const(a->cx, floor_div(a->constant, b->constant));
-    dim q = whole_part(a, b), r = dim_sub(a, dim_mul(q, b));
-    if (dim_is(r, 0) || is_remainder(r, b))
-        return q;
-    return dim_is_const(b) ? dim_add(q, divide_rest(r, b)) : quotient_atom(a, b);
+    int attempt = dim_attempt_begin(a->cx);
+    dim q = simplify_quotient(a, b);
+    return dim_attempt_end(a->cx, attempt) ? q : dim_quotient_atom(a, b);
 }
 
 dim dim_divi(dim a, int64_t b)

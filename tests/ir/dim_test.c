@@ -198,7 +198,8 @@ static dim read_postfix(ir_context *cx, const char *text)
             height--;
             stack[height - 1] = operators[first](stack[height - 1], stack[height]);
         } else {
-            stack[height++] = leaves[first] ? leaves[first] : dim_const(cx, strtoll(text, &end, 10));
+            stack[height++] =
+                leaves[first] ? leaves[first] : dim_const(cx, strtoll(text, &end, 10));
         }
     }
     assert_int_equal(height, 1);
@@ -241,6 +242,24 @@ static void a_divisor_of_zero_counts_as_one(void **state)
     assert_int_equal(dim_evaluate(read_postfix(*state, "n m /"), (int64_t[]){5, 0}), 5);
 }
 
+static void an_earlier_error_changes_no_quotient(void **state)
+{
+    ir_fail(*state, NULL, "elsewhere");
+    assert_ptr_equal(read_postfix(*state, "n m * m /"), read_postfix(*state, "n"));
+}
+
+static void a_sum_may_have_any_number_of_terms(void **state)
+{
+    dim n = read_postfix(*state, "n"), total = n;
+    int64_t expected = 1000;
+    for (int divisor = 2; divisor < 600; divisor++) {
+        total = dim_add(total, dim_divi(n, divisor));
+        expected += 1000 / divisor;
+    }
+    assert_int_equal(n->cx->errors.count, 0);
+    assert_int_equal(dim_evaluate(total, (int64_t[]){1000, 0}), expected);
+}
+
 static void only_a_result_that_overflows_is_an_error(void **state)
 {
     ir_context *cx = *state;
@@ -260,6 +279,8 @@ int main(void)
         cmocka_unit_test(dims_agree_with_integers),
         CONTEXT_TEST(what_kernels_rely_on_cancels),
         CONTEXT_TEST(a_divisor_of_zero_counts_as_one),
+        CONTEXT_TEST(an_earlier_error_changes_no_quotient),
+        CONTEXT_TEST(a_sum_may_have_any_number_of_terms),
         CONTEXT_TEST(only_a_result_that_overflows_is_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
