@@ -15,7 +15,7 @@ typedef struct random_graph {
     const ir_graph *graph; /* NULL after an error */
     uint64_t seed;
     bool wild;                                    /* it may hold arbitrary floats */
-    bool specked; /* its inputs hold a few infinities and NaNs */
+    bool specked;                                 /* its inputs hold a few infinities and NaNs */
     int64_t symbols[RANDOM_RUNS][RANDOM_SYMBOLS]; /* the largest, the least, and some between */
     LIST(bool) wild_inputs;
     LIST(double) tolerances; /* one for each output; 0 where it is exact */

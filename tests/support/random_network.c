@@ -65,7 +65,8 @@ static unsigned place_axes(ir_value x)
 static int64_t any_width(grower *g, int64_t most)
 {
     int64_t width = one_in(g, 2) ? 8 * between(g, 1, 8) : between(g, 1, 70);
-    return width <= most ? width : MAX(most - between(g, 0, 2), 1);
+    int64_t fitted = most - between(g, 0, 2);
+    return width <= most ? width : MAX(fitted, 1);
 }
 
 /* A number of channels that x can afford, where each reads `taps` times all of x. */
@@ -96,8 +97,10 @@ static window_layer any_window(grower *g, ir_value x)
 
 static int64_t any_divisor(grower *g, int64_t number)
 {
-    return number / greatest_common_divisor(number, number / between(g, 1, (int)MIN(number, 4)) *
-                                                        between(g, 1, 3));
+    int64_t divisor = between(g, 2, 8);
+    while (number % divisor)
+        divisor--;
+    return one_in(g, 3) ? number / divisor : divisor;
 }
 
 static ir_value activate(grower *g, ir_value x)
@@ -116,7 +119,7 @@ static ir_value convolve(grower *g, ir_value x, window_layer w)
 {
     int64_t groups = MAX(w.groups, 1);
     double taps = pow(w.size, last_axis(x) - 1) / (double)groups;
-    w.filters = MAX(width_for(g, x, taps) / groups, 1) * groups;
+    w.filters = (width_for(g, x, taps) + groups - 1) / groups * groups;
     return activate(g, layer_conv(&g->n, x, w));
 }
 
@@ -189,7 +192,8 @@ static ir_value attend(grower *g, ir_value x)
     if (pairs > MAX_PRODUCTS / 16)
         return feed_forward(g, x);
     int64_t heads = between(g, 1, pairs > MAX_ELEMENTS / 2 ? 1 : 4);
-    int64_t depth = any_width(g, MIN(width_for(g, x, 1), MAX_PRODUCTS / pairs) / heads);
+    int64_t width = width_for(g, x, 1);
+    int64_t depth = any_width(g, MIN(width, MAX_PRODUCTS / pairs) / heads);
     ir_value rows = ir_reshape(n->b, x, &(ir_shape){3, {batch, shape.at[1], length}});
     rows = layer_norm(n, layer_swap(n, rows, 1, 2), 4);
     ir_value memory = rows;
@@ -274,7 +278,8 @@ static ir_value residual(grower *g, ir_value x)
 static ir_value join(grower *g, ir_value x)
 {
     ir_value parts[3] = {one_in(g, 2) ? x : activate(g, x), branch(g, x)};
-    int count = between(g, 2, 3), axis = g->in_place || !one_in(g, 3) ? 1 : between(g, 2, last_axis(x));
+    int count = between(g, 2, 3),
+        axis = g->in_place || !one_in(g, 3) ? 1 : between(g, 2, last_axis(x));
     if (count == 3)
         parts[2] = branch(g, parts[between(g, 0, 1)]);
     for (int i = 0; i < count && axis != 1; i++)
@@ -307,10 +312,10 @@ static ir_value any_block(grower *g, ir_value x)
 {
     enum { NESTING = 5 }; /* the last ones hold other blocks */
     static ir_value (*const blocks[])(grower *, ir_value) = {
-        conv_3x3, conv_3x3, conv_3x3,  conv_3x3, any_conv,     any_conv,          inverted,
-        inverted, pool,     normalize, excite,   feed_forward, product_of_values, attend,
-        attend,   resample, shuffle_channels,    residual,     residual,          join,
-        join,     repeat};
+        conv_3x3,          conv_3x3, conv_3x3, conv_3x3,  any_conv,         any_conv,
+        inverted,          inverted, pool,     normalize, excite,           feed_forward,
+        product_of_values, attend,   attend,   resample,  shuffle_channels, residual,
+        residual,          join,     join,     repeat};
     return blocks[between(g, 0, COUNT_OF(blocks) - 1 - (g->depth ? NESTING : 0))](g, x);
 }
 
