@@ -5,6 +5,9 @@
 
 /* No tile is longer than this, so a larger halo or stride cannot be of use. */
 enum { MAX_REACH = 1 << 20 };
+/* Work on rows stays together unless it loses by this share of its cost. The estimates are no finer
+ * than that, and one pass over memory is the safer guess at sizes other than the typical ones. */
+#define ROW_FAVOUR 0.2
 
 int64_t span_length(const span *s, int64_t block)
 {
@@ -342,6 +345,21 @@ static bool gives_up_rows_for_copy(const pipeline *shorter, const pipeline *long
            lost != 1U << result->layout.order[result->type.shape.rank - 1];
 }
 
+/* Whether it only maps and reduces rows, and repeats no work: a softmax, say, or a norm. */
+static bool is_row_work(const pipeline *p)
+{
+    for (const stage *s = p->stages; s < p->stages + p->n_stages; s++) {
+        term reduction = nest_reduction(s->nest);
+        if (reduction && is_contraction(reduction) &&
+            reduction->operands[0]->operands[0] != reduction->operands[0]->operands[1])
+            return false;
+        for (int g = 0; g < IR_MAX_RANK; g++)
+            if (p->axes >> g & 1 && !partitions(p, s, g))
+                return false;
+    }
+    return true;
+}
+
 static double best_pipeline(cost_model *model, const nest *sink, pipeline *best)
 {
     /* A longer pipeline may win after a few steps that lose. */
@@ -359,10 +377,11 @@ static double best_pipeline(cost_model *model, const nest *sink, pipeline *best)
         if (!absorb(&longer, a, model->taken) || gives_up_rows_for_copy(&p, &longer))
             continue;
         p = longer;
-        double cost = cost_through(model, &p, choose_blocks(model, &p));
-        losses = cost < least ? 0 : losses + 1;
-        if (cost < least) {
-            least = cost;
+        double own = choose_blocks(model, &p), cost = cost_through(model, &p, own);
+        bool wins = cost < least + (is_row_work(&p) ? ROW_FAVOUR * own : 0);
+        losses = wins ? 0 : losses + 1;
+        if (wins) {
+            least = MIN(least, cost);
             *best = p;
         }
     }
