@@ -97,28 +97,45 @@ static const char *call(const random_graph *r, tg_context *context, const tg_mod
     return NULL;
 }
 
-/* On 1 thread and then 2, each with the buffers against a different fence. */
+/* The last share first, so that a task which needs an earlier one fails every time. */
+static void run_backwards(void *user, int count, void (*work)(void *job, int i), void *job)
+{
+    (void)user;
+    while (count-- > 0)
+        work(job, count);
+}
+
+enum { WAYS = 3 };
+
+static const struct {
+    const char *name;
+    tg_context_options options;
+} ways[WAYS] = {
+    {"one thread", {.threads = 1}},
+    {"two threads", {.threads = 2}},
+    {"tasks backwards", {.executor = {2, run_backwards, NULL}}},
+};
+
+/* The first way has to match the interpreter, and the others its bits. Fences take turns. */
 static const char *check_run(const random_graph *r, const tg_model_info *model,
                              tg_context *const *contexts, int run)
 {
     const ir_graph *g = r->graph;
     ir_context *cx = g->cx;
-    ir_tensor *expected = NEW_ARRAY(&cx->arena, ir_tensor, g->outputs.count), *actual[2];
+    ir_tensor *expected = NEW_ARRAY(&cx->arena, ir_tensor, g->outputs.count), *actual[WAYS];
     if (!ir_interpret(g, IR_AS_TYPED, r->symbols[run], random_graph_inputs(r, run), expected))
         return "the interpreter failed";
-    for (int t = 0; t < 2; t++) {
+    for (int t = 0; t < WAYS; t++) {
         actual[t] = arena_copy(&cx->arena, expected, sizeof *expected * (size_t)g->outputs.count);
-        const char *problem = call(r, contexts[t], model, run, t == run % 2, actual[t]);
+        const char *problem = call(r, contexts[t], model, run, t % 2 == run % 2, actual[t]);
         if (problem)
-            return arena_printf(&cx->arena, "threads = %d: %s", t + 1, problem);
+            return arena_printf(&cx->arena, "%s: %s", ways[t].name, problem);
         for (int i = 0; i < g->outputs.count; i++) {
             problem =
-                t ? random_graph_mismatch(cx, &actual[1][i], &actual[0][i], 0)
+                t ? random_graph_mismatch(cx, &actual[t][i], &actual[0][i], 0)
                   : random_graph_mismatch(cx, &actual[0][i], &expected[i], r->tolerances.at[i]);
             if (problem)
-                return arena_printf(&cx->arena, "%s, output %d: %s",
-                                    t ? "2 threads against 1" : "against the interpreter", i,
-                                    problem);
+                return arena_printf(&cx->arena, "%s, output %d: %s", ways[t].name, i, problem);
         }
     }
     return NULL;
@@ -143,18 +160,18 @@ static const char *check_graph(const random_graph *r, const ir_cpu *cpu, int *ru
     static bool ends[2] = {true, false};
     const tg_model_info *model = r->graph ? compile(r->graph, cpu) : NULL;
     const char *problem = model ? NULL : "it did not compile";
-    tg_context *contexts[2] = {0};
-    for (int t = 0; t < 2 && !problem; t++) {
-        tg_context_options options = {.threads = t + 1,
-                                      .allocator = {allocate_fenced, release_fenced, &ends[t]}};
+    tg_context *contexts[WAYS] = {0};
+    for (int t = 0; t < WAYS && !problem; t++) {
+        tg_context_options options = ways[t].options;
+        options.allocator = (tg_allocator){allocate_fenced, release_fenced, &ends[t % 2]};
         tg_status status = tg_context_create_with(model, &options, &contexts[t]);
         problem = status == TG_OK ? NULL : tg_status_message(status);
     }
     /* The largest run comes last, so that the workspace has to grow. */
     for (int i = model && model->n_dims ? RANDOM_RUNS - 1 : 0; i >= 0 && !problem; i--)
         problem = check_run(r, model, contexts, *run = i);
-    tg_context_destroy(contexts[0]);
-    tg_context_destroy(contexts[1]);
+    for (int t = 0; t < WAYS; t++)
+        tg_context_destroy(contexts[t]);
     return problem;
 }
 

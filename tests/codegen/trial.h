@@ -1,5 +1,5 @@
-/* Compiled graphs against the interpreter: on one thread and two, at several sizes, with every
- * buffer flush against an inaccessible page.
+/* Compiled graphs against the interpreter: on one thread, two, and with the tasks out of order, at
+ * several sizes, with every buffer flush against an inaccessible page.
  *
  * The seed picks the CPU row; with TGCC_EVERY_CPU set it runs on them all. TGCC_SEED and TGCC_SEEDS
  * choose the seeds. */

@@ -256,6 +256,39 @@ static ir_value shuffle_channels(grower *g, ir_value x)
     return ir_reshape(g->n.b, layer_swap(&g->n, ir_reshape(g->n.b, x, &split), 1, 2), shape);
 }
 
+/* Reads, or adds to, the elements along one axis in a scrambled order. */
+static ir_value scramble(grower *g, ir_value x)
+{
+    ir_builder *b = g->n.b;
+    int axis = between(g, 1, last_axis(x));
+    x = layer_swap(&g->n, x, 0, axis);
+    dim length = x->type.shape.at[0];
+    ir_value index = ir_iota(b, &(ir_shape){1, {length}}, 0);
+    index = ir_binary(b, IR_REM, ir_mul(b, index, ir_scalar(b, IR_I64, between(g, -3, 3) | 1)),
+                      ir_dims(b, &(ir_type){.dtype = IR_I64}, &length));
+    x = one_in(g, 3) ? ir_scatter(b, IR_ADD, x, layer_relu(&g->n, x), 1, &index)
+                     : ir_gather(b, x, 1, &index);
+    return layer_swap(&g->n, x, 0, axis);
+}
+
+static ir_value running_maximum(grower *g, ir_value x)
+{
+    return ir_scan(g->n.b, IR_MAX, x, between(g, 1, last_axis(x)));
+}
+
+/* Mixes the channels by a product whose weights are on the left. */
+static ir_value mix(grower *g, ir_value x)
+{
+    ir_builder *b = g->n.b;
+    ir_shape shape = x->type.shape;
+    dim places = dim_product(g->n.cx, shape.rank - 2, &shape.at[2]), depth = shape.at[1];
+    shape.at[1] = fixed(g, width_for(g, x, 1));
+    ir_value w =
+        layer_weights(&g->n, &(ir_shape){2, {shape.at[1], depth}}, sqrt(3.0 / (double)channels(x)));
+    ir_value y = ir_dot(b, w, ir_reshape(b, x, &(ir_shape){3, {shape.at[0], depth, places}}));
+    return activate(g, ir_reshape(b, y, &shape));
+}
+
 /* One or two blocks that keep x's places. */
 static ir_value branch(grower *g, ir_value x)
 {
@@ -311,11 +344,18 @@ static ir_value repeat(grower *g, ir_value x)
 static ir_value any_block(grower *g, ir_value x)
 {
     enum { NESTING = 5 }; /* the last ones hold other blocks */
-    static ir_value (*const blocks[])(grower *, ir_value) = {
-        conv_3x3,          conv_3x3, conv_3x3, conv_3x3,  any_conv,         any_conv,
-        inverted,          inverted, pool,     normalize, excite,           feed_forward,
-        product_of_values, attend,   attend,   resample,  shuffle_channels, residual,
-        residual,          join,     join,     repeat};
+    static ir_value (*const blocks[])(grower *, ir_value) = {conv_3x3,     conv_3x3,
+                                                             conv_3x3,     any_conv,
+                                                             any_conv,     inverted,
+                                                             inverted,     pool,
+                                                             normalize,    excite,
+                                                             feed_forward, product_of_values,
+                                                             attend,       attend,
+                                                             resample,     shuffle_channels,
+                                                             scramble,     running_maximum,
+                                                             mix,          residual,
+                                                             residual,     join,
+                                                             join,         repeat};
     return blocks[between(g, 0, COUNT_OF(blocks) - 1 - (g->depth ? NESTING : 0))](g, x);
 }
 
@@ -358,17 +398,42 @@ static void add_output(grower *g, ir_value x)
     PUSH(a, g->graph->tolerances, TOLERANCE);
 }
 
+static void add_blocks(grower *g)
+{
+    g->graph->specked = one_in(g, 5);
+    ir_value x = any_input(g);
+    for (int blocks = between(g, 1, MAX_BLOCKS); blocks > 0; blocks--) {
+        x = any_block(g, x);
+        if (blocks == 1 || one_in(g, 4))
+            add_output(g, x);
+    }
+}
+
+/* Small images of many channels, whose sizes decide among Winograd's variants. */
+static void add_wide_convolutions(grower *g)
+{
+    g->graph->specked = one_in(g, 2);
+    bool symbolic = one_in(g, 3);
+    int side = between(g, 4, 13), batch = side < 8 ? between(g, 1, 2) : 1;
+    ir_shape shape = {4, {any_extent(g, symbolic, 0, batch)}};
+    shape.at[1] = fixed(g, between(g, 16, 40));
+    for (int axis = 2; axis < 4; axis++)
+        shape.at[axis] = any_extent(g, symbolic, 3, side + between(g, 0, 2));
+    ir_value x = layer_input(&g->n, &shape);
+    for (int layers = between(g, 1, 2); layers > 0; layers--) {
+        window_layer w = fit_window(g, x, (window_layer){3, .dilation = 1});
+        w.filters = one_in(g, 2) ? channels(x) : between(g, 16, 40);
+        ir_value y = layer_conv(&g->n, x, w);
+        x = activate(g, ir_shape_equal(&x->type.shape, &y->type.shape) ? ir_add(g->n.b, x, y) : y);
+    }
+    add_output(g, one_in(g, 3) ? any_block(g, x) : x);
+}
+
 random_graph random_network_create(ir_context *cx, uint64_t seed)
 {
     random_graph r = {.seed = seed};
     grower g = {.n = {cx, ir_builder_create(cx), random_element(IR_U64, &seed)}, .graph = &r};
-    r.specked = one_in(&g, 5);
-    ir_value x = any_input(&g);
-    for (int blocks = between(&g, 1, MAX_BLOCKS); blocks > 0; blocks--) {
-        x = any_block(&g, x);
-        if (blocks == 1 || one_in(&g, 4))
-            add_output(&g, x);
-    }
+    (one_in(&g, 4) ? add_wide_convolutions : add_blocks)(&g);
     for (int i = 0; i < g.n.n_inputs; i++)
         PUSH(&cx->arena, r.wild_inputs, false);
     r.graph = ir_finish(g.n.b);
