@@ -255,7 +255,7 @@ static bool absorb(pipeline *p, const array *a, const bool *taken)
     const nest *sink = p->stages[0].nest;
     for (int i = a->writers.count - 1; i >= 0; i--) {
         const nest *n = a->writers.at[i];
-        if (taken[n->position] || n->block != sink->block || is_serial(n) ||
+        if (taken[n->position] || find_stage(p, n) || n->block != sink->block || is_serial(n) ||
             p->n_stages == MAX_STAGES)
             return false;
         p->stages[p->n_stages++] = (stage){.nest = n};

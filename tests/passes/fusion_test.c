@@ -123,12 +123,25 @@ PLAN_TEST(products_form_pipelines, chains_products, //
           {SUBJECT(inverted_residual, 1, 24, 56, 56), true},
           {SUBJECT(inverted_residual, FREE, 24, 112, 112), true})
 
+/* One nest writes both `shared` and a part of the concat, and the product reads both. */
+static ir_value two_results(network *n, ir_value x)
+{
+    ir_value shared = ir_unary(n->b, IR_EXP, x);
+    ir_value first = layer_relu(n, shared), parts[] = {first, layer_relu(n, x)};
+    ir_value y = layer_dense(n, ir_concat(n->b, 2, parts, 1), x->type.shape.at[1]->constant);
+    return ir_add(n->b, y, shared);
+}
+
+PLAN_TEST(no_nest_is_a_stage_twice, count_nests, //
+          {SUBJECT(two_results, 4, 16), 3}, {SUBJECT(two_results, 4096, 32), 3})
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(epilogues_and_maps_are_one_nest),
         cmocka_unit_test(rows_are_one_kernel),
         cmocka_unit_test(products_form_pipelines),
+        cmocka_unit_test(no_nest_is_a_stage_twice),
         cmocka_unit_test(what_is_large_stays_in_a_tile),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
