@@ -432,7 +432,8 @@ static void add_wide_convolutions(grower *g)
 random_graph random_network_create(ir_context *cx, uint64_t seed)
 {
     random_graph r = {.seed = seed};
-    grower g = {.n = {cx, ir_builder_create(cx), random_element(IR_U64, &seed)}, .graph = &r};
+    grower g = {.n = {cx, ir_builder_create(cx), .state = random_element(IR_U64, &seed)},
+                .graph = &r};
     (one_in(&g, 4) ? add_wide_convolutions : add_blocks)(&g);
     for (int i = 0; i < g.n.n_inputs; i++)
         PUSH(&cx->arena, r.wild_inputs, false);
