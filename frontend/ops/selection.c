@@ -8,6 +8,8 @@ enum {
      * first than it may keep. Fewer rounds spare passes over the scores. */
     ROUND_GROWTH = 8,
     HALF_WORD = 32,
+    MASK_LEVELS = 5,
+    MASK_BITS = 1 << MASK_LEVELS, /* in a u32 */
 };
 /* 2^64 over the golden ratio: a product with it has well mixed high bits. */
 #define HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15)
@@ -49,24 +51,70 @@ static ir_value true_ranks(op_call *c, ir_value mask)
     return with(c, IR_SUB, op_checked(c, ir_scan(c->b, IR_ADD, convert(c, mask, IR_I64), 0)), 1);
 }
 
-/* The places of a vector's true elements, in order; `what` names their number. The others all go to
- * one spare place. */
+/* A vector of bools as u32 words, the first in the lowest bit. */
+static ir_value pack_bits(op_call *c, ir_value mask)
+{
+    dim length = extent(mask, 0), n = dim_ceil_divi(length, MASK_BITS), width = fixed(c, MASK_BITS);
+    mask =
+        op_pad_axis(c, mask, like(c, mask, 0), 0, fixed(c, 0), dim_sub(dim_mul(n, width), length));
+    ir_value bits = binary(c, IR_SHL, convert(c, reshape(c, mask, SHAPE(n, width)), IR_U32),
+                           convert(c, range(c, width), IR_U32));
+    return flatten(c, reduce(c, IR_ADD, bits, 1U << 1));
+}
+
+/* Each field of 2^level bits is replaced by the number of them that are set. */
+static ir_value count_bits(op_call *c, ir_value words, int level)
+{
+    for (int width = 1; width < 1 << level; width *= 2) {
+        uint32_t even_fields = UINT32_MAX / ((1U << width) + 1);
+        words = add(c, with(c, IR_AND, words, even_fields),
+                    with(c, IR_AND, with(c, IR_SHR, words, width), even_fields));
+    }
+    return words;
+}
+
+/* By bisection, the place of the set bit that has `before` others beneath it. */
+static ir_value find_bit(op_call *c, ir_value words, ir_value before)
+{
+    ir_value place = like(c, words, 0);
+    for (int level = MASK_LEVELS - 1; level >= 0; level--) {
+        int width = 1 << level;
+        ir_value lower = binary(c, IR_SHR, count_bits(c, words, level), place);
+        lower = with(c, IR_AND, lower, (1U << width) - 1);
+        ir_value within = less(c, before, lower);
+        before = where(c, within, before, sub(c, before, lower));
+        place = where(c, within, place, with(c, IR_ADD, place, width));
+    }
+    return place;
+}
+
+/* The places of a vector's true elements, in order; `what` names their number. Scans and scatters
+ * are slow, so they go over words of the mask: each marks where its results start, over the marks
+ * of the empty words before it. */
 static ir_value true_places(op_call *c, ir_value mask, const char *what)
 {
-    dim length = extent(mask, 0);
-    dim n = op_measure(c, reduce(c, IR_ADD, convert(c, mask, IR_I64), 1), length, what);
-    ir_value targets = where(c, mask, true_ranks(c, mask), op_dim_value(c, n, IR_I64));
-    return slice(c, spread(c, range(c, length), targets, dim_addi(n, 1)), 0, fixed(c, 0), n);
+    ir_value words = pack_bits(c, mask);
+    ir_value counts = convert(c, count_bits(c, words, MASK_LEVELS), IR_I64);
+    dim n = op_measure(c, reduce(c, IR_ADD, counts, 1), extent(mask, 0), what);
+    ir_value starts = sub(c, op_checked(c, ir_scan(c->b, IR_ADD, counts, 0)), counts);
+    ir_value marks = spread(c, range(c, extent(words, 0)), starts, dim_addi(n, 1));
+    ir_value owners = slice(c, op_checked(c, ir_scan(c->b, IR_MAX, marks, 0)), 0, fixed(c, 0), n);
+    ir_value before = convert(c, sub(c, range(c, n), op_take(c, starts, 0, owners)), IR_U32);
+    ir_value bit = find_bit(c, op_take(c, words, 0, owners), before);
+    return add(c, scaled(c, owners, MASK_BITS), convert(c, bit, IR_I64));
 }
 
 /* Row-major places as coordinates, which lie along a new axis. */
 static ir_value coordinates(op_call *c, ir_value places, const ir_shape *shape, int axis)
 {
     ir_value parts[IR_MAX_RANK];
+    /* Only narrow integers are divided a vector at a time. */
+    places = ir_shape_count(c->cx, shape)->hi <= INT32_MAX ? convert(c, places, IR_I32) : places;
     for (int i = shape->rank - 1; i >= 0; i--) {
-        ir_value size = op_dim_value(c, shape->at[i], IR_I64);
-        parts[i] = op_unsqueeze(c, i ? binary(c, IR_REM, places, size) : places, axis);
-        places = divide(c, places, size);
+        ir_value size = op_dim_value(c, shape->at[i], dtype(places));
+        ir_value rest = i ? divide(c, places, size) : like(c, places, 0);
+        parts[i] = op_unsqueeze(c, convert(c, sub(c, places, mul(c, rest, size)), IR_I64), axis);
+        places = rest;
     }
     return concat(c, shape->rank, parts, axis);
 }

@@ -34,6 +34,14 @@ def test_later_operators_work_on_the_extent(tgcc, random, threshold):
     assert_array_equal(got["places"], np.array(np.nonzero(rows @ rows.T)), strict=True)
 
 
+@pytest.mark.parametrize("length", [0, 1, 32, 33, 5000])
+def test_places_in_empty_full_and_mixed_words(tgcc, random, length):
+    model = write_model([("x", "bool", ["n"])], [node("y", "NonZero", "x")], ["y"])
+    density = np.resize(np.repeat([1, 0, 0.02, 0.5, 0.98, 0], 100), length)
+    x = random.random(length) < density
+    assert_array_equal(run_model(tgcc, model, x=x)["y"], np.array(np.nonzero(x)), strict=True)
+
+
 def test_unique_rows(tgcc, random):
     nodes = [node("y first inverse counts", "Unique", "x", axis=0)]
     model = write_model([("x", "i16", ["n", "m"])], nodes, nodes[0]["outputs"])
