@@ -96,13 +96,17 @@ ir_value op_move_axis(op_call *c, ir_value x, int from, int to)
     return op_checked(c, ir_transpose(c->b, x, perm));
 }
 
-ir_value op_channels_last(op_call *c, ir_value x)
+ir_value op_row_major(op_call *c, ir_value x)
 {
     int order[IR_MAX_RANK] = {0};
     for (int axis = 0; axis < rank(x); axis++)
         order[axis] = axis;
-    x = op_move_axis(c, x, 1, rank(x) - 1);
     return ir_known_tensor(c->b, x) ? x : op_checked(c, ir_copy(c->b, x, order, 0, 0));
+}
+
+ir_value op_channels_last(op_call *c, ir_value x)
+{
+    return op_row_major(c, op_move_axis(c, x, 1, rank(x) - 1));
 }
 
 ir_value op_split_axis(op_call *c, ir_value x, int axis, dim outer)

@@ -117,6 +117,8 @@ ir_value op_per_channel(op_call *c, ir_value v, ir_value x);
 ir_value op_unsqueeze(op_call *c, ir_value x, int axis);
 ir_value op_squeeze(op_call *c, ir_value x, unsigned axes);
 ir_value op_move_axis(op_call *c, ir_value x, int from, int to);
+/* x, stored in the order of its axes. */
+ir_value op_row_major(op_call *c, ir_value x);
 /* Axis 1 moved to the end, in memory too, so that a gather of pixels reads whole vectors. */
 ir_value op_channels_last(op_call *c, ir_value x);
 /* One axis as two, of which the first has extent `outer`. */

@@ -58,12 +58,19 @@ static ir_value dequantize(op_call *c)
                    op_dtype(c, "output_dtype", dtype(scale)));
 }
 
+/* The largest elements of x and of -x, found in one pass. */
+static ir_value both_ends(op_call *c, ir_value x)
+{
+    x = rank(x) < IR_MAX_RANK ? x : op_merge_axes(c, x, 0, 2);
+    ir_value first = with(c, IR_EQ, op_positions(c, fixed(c, 2), 0, rank(x) + 1), 0);
+    ir_value both = where(c, first, x, unary(c, IR_NEG, x));
+    return op_squeeze(c, reduce(c, IR_MAX, both, axes_from(both, 1)), axes_from(both, 1));
+}
+
 static ir_value dynamic_quantize(op_call *c)
 {
-    ir_value x = c->in[0];
-    unsigned all = axes_from(x, 0);
-    ir_value lo = with(c, IR_MIN, op_squeeze(c, reduce(c, IR_MIN, x, all), all), 0);
-    ir_value hi = with(c, IR_MAX, op_squeeze(c, reduce(c, IR_MAX, x, all), all), 0);
+    ir_value x = c->in[0], ends = with(c, IR_MAX, both_ends(c, x), 0);
+    ir_value hi = op_pick(c, ends, 0, 0), lo = unary(c, IR_NEG, op_pick(c, ends, 0, 1));
     ir_value step = with(c, IR_DIV, sub(c, hi, lo), UINT8_MAX);
     ir_value scale = c->out[1] = where(c, equal(c, lo, hi), like(c, x, 1), step);
     c->out[2] = round_to(c, divide(c, unary(c, IR_NEG, lo), scale), NULL, IR_U8);

@@ -119,6 +119,15 @@ static dim repeats(const resizing *r)
     return dim_is(factor, 1) || (r->mode == NEAREST && (floors || rounds)) ? factor : NULL;
 }
 
+/* A picture of few channels is filtered along its rows by gathers. If the filter before is not
+ * stored, each of those is repeated for each of its taps. */
+static bool stores_rows(ir_value x, const resizing *r)
+{
+    return r->mode != NEAREST && r->axis == rank(x) - 1 && r->axis > 1 &&
+           extent(x, 1)->hi < OP_MANY_CHANNELS && !repeats(r) &&
+           dim_estimate(r->from) <= dim_estimate(r->to) * OP_GATHER_COST;
+}
+
 static ir_value resize_axis(op_call *c, ir_value x, const resizing *r)
 {
     dim factor = repeats(r);
@@ -202,7 +211,7 @@ ir_value op_resize(op_call *c)
         r.rounding = !old ? r.rounding : r.scale < 1 ? CEIL : FLOOR;
         r.roi_start = roi.count ? roi.at[i] : 0;
         r.roi_end = roi.count ? roi.at[axes.count + i] : 1;
-        x = resize_axis(c, x, &r);
+        x = resize_axis(c, x != c->in[0] && stores_rows(x, &r) ? op_row_major(c, x) : x, &r);
     }
     return rounded ? convert(c, unary(c, IR_ROUND, x), dtype(c->in[0])) : x;
 }

@@ -79,6 +79,14 @@ static ir_value sample(op_call *c, ir_value x, ir_value *indices, int spatial)
     return y;
 }
 
+/* With the channels last in memory, before and after, loads take the place of gathers. */
+static bool samples_whole_pixels(op_call *c, ir_value x, ir_value grid)
+{
+    double pixels = dim_estimate(op_count(c, x, axes_from(x, SPATIAL)));
+    double points = dim_estimate(op_count(c, grid, (1U << (rank(grid) - 1)) - 2));
+    return extent(x, 1)->lo >= OP_MANY_CHANNELS && pixels <= points * OP_GATHER_COST;
+}
+
 static ir_value grid_sample(op_call *c)
 {
     ir_value x = op_ranked(c, 0, SPATIAL + 1, SPATIAL + MAX_SPATIAL),
@@ -88,7 +96,10 @@ static ir_value grid_sample(op_call *c)
     require_eq(c, extent(grid, last), fixed(c, rank(x) - SPATIAL),
                "each spatial axis needs one coordinate");
     ir_value indices[1 + MAX_SPATIAL] = {op_positions(c, extent(x, 0), 0, last)};
-    return op_move_axis(c, sample(c, op_move_axis(c, x, 1, last), indices, 0), last, 1);
+    if (!samples_whole_pixels(c, x, grid))
+        return op_move_axis(c, sample(c, op_move_axis(c, x, 1, last), indices, 0), last, 1);
+    ir_value y = op_move_axis(c, sample(c, op_channels_last(c, x), indices, 0), last, 1);
+    return op_move_axis(c, op_channels_last(c, y), last, 1);
 }
 
 static ir_value affine_grid(op_call *c)

@@ -4,6 +4,11 @@
 
 #include "frontend/ops/formula.h"
 
+enum {
+    OP_MANY_CHANNELS = 8, /* enough to fill a vector */
+    OP_GATHER_COST = 8,   /* elements that can be copied in the time that gathering one takes */
+};
+
 /* Each is also the radius of its filter. */
 typedef enum interpolation { NEAREST, LINEAR, CUBIC } interpolation;
 
