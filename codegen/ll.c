@@ -34,7 +34,13 @@ ll_value ll_function(ll *l, const char *name, LLVMTypeRef type, const ir_cpu *cp
     LLVMSetLinkage(f, LLVMInternalLinkage);
     LLVMAddAttributeAtIndex(f, LLVMAttributeFunctionIndex, ll_attribute(l, "nounwind", 0));
     LLVMAddTargetDependentFunctionAttr(f, "target-cpu", cpu->llvm_cpu);
-    LLVMAddTargetDependentFunctionAttr(f, "target-features", cpu->llvm_features);
+    /* Single loads beat x86's gather instruction on AMD, and on Intel with current microcode. */
+    const char *own = cpu->llvm_features;
+    const char *features =
+        cpu->arch != IR_ARCH_X86_64
+            ? own
+            : arena_printf(&l->cx->arena, "+prefer-no-gather%s%s", *own ? "," : "", own);
+    LLVMAddTargetDependentFunctionAttr(f, "target-features", features);
     /* Without these two, LLVM splits each 512-bit vector in half. */
     LLVMAddTargetDependentFunctionAttr(f, "prefer-vector-width", vector_bits);
     LLVMAddTargetDependentFunctionAttr(f, "min-legal-vector-width", vector_bits);
