@@ -8,6 +8,7 @@
  * share, some of which is always in another core's cache. */
 #define L2_BYTE (1.0 / 32)
 #define L3_BYTE (1.0 / 16)
+#define MEMORY_BYTE (1.0 / 6)
 #define SHARED_BYTE (1.0 / 6)
 /* The share of the lesser of arithmetic and memory traffic that does not hide behind the other. */
 #define EXPOSED 0.3
@@ -18,7 +19,8 @@ enum {
     BARRIER_CYCLES = 2500, /* to hand work to other threads and wait for the slowest */
     CALL_CYCLES = 30,      /* to start a kernel */
     STAGE_CYCLES = 15,     /* to start a stage within a task */
-    MAX_SCRATCH = 1,       /* times the size of L2; every thread has its own */
+    MAX_SCRATCH = 4,       /* times the size of L2; every thread has its own */
+    L3_SIZE = 8,           /* times the size of L2: what one thread can count on */
     MAX_ARRAYS = 16,       /* per nest; any more are left out of the estimate */
 };
 
@@ -119,17 +121,25 @@ static double shared_bytes(const traffic *t)
     return t->array->place == PLAN_WEIGHTS ? 0 : t->bytes;
 }
 
+/* A result that outgrows every cache also swells the workspace, as whole attention scores would. */
+static double spill_cycles(const ir_cpu *cpu, const traffic *t)
+{
+    double excess = t->bytes - (double)cpu->l2_bytes * L3_SIZE;
+    return t->array->place == PLAN_WORKSPACE && excess > 0 ? excess * MEMORY_BYTE : 0;
+}
+
 double cost_alone(cost_model *model, const nest *n)
 {
     const nest_cost *c = cost_of(model, n);
-    double memory = 0, shared = 0;
+    double memory = 0, shared = 0, spill = 0;
     for (const traffic *t = c->arrays; t < c->arrays + c->n_arrays; t++) {
         memory += t->bytes * byte_cost(model->cpu, t->array, t->bytes);
         shared += shared_bytes(t);
+        spill += spill_cycles(model->cpu, t);
     }
     double overhead =
         tile_overhead(c, likely_turns(&n->loops, c->rows), likely_turns(&n->loops, c->columns));
-    return on_threads((effort){overlapped(c->cycles * overhead, memory), shared}, c->turns,
+    return on_threads((effort){overlapped(c->cycles * overhead, memory) + spill, shared}, c->turns,
                       1 / c->turns);
 }
 
@@ -205,6 +215,7 @@ static void add_stage_effort(cost_model *model, const division *d, const stage *
         double again = t->bytes * (d->tasks / parts_of(d, s, t->slots) - 1);
         memory += t->bytes * byte_cost(cpu, t->array, t->bytes) +
                   again * fmax(d->missed * L3_BYTE, L2_BYTE / 2);
+        e->cycles += spill_cycles(cpu, t);
         /* Weights that every thread reads are fetched once for each. */
         e->shared +=
             again > 0 ? t->bytes * (t->array->place == PLAN_WEIGHTS ? 0.5 : 2) : shared_bytes(t);
