@@ -20,18 +20,42 @@ static bool is_step_function(const ir_node *node)
     }
 }
 
-/* Finds the nodes whose last bit can turn into a whole step, as in round(x / scale). */
-static void find_touchy_nodes(const ir_graph *g, map *touchy)
+/* A sum is rounded anyway, but a maximum hands on one of its operands as it is. */
+static bool keeps_last_bit(const ir_node *node)
 {
+    return ir_ops[node->op].class != IR_CLASS_REDUCTION || node->attrs.combine == IR_MAX ||
+           node->attrs.combine == IR_MIN;
+}
+
+static void mark(const ir_graph *g, map *touchy, ir_value x)
+{
+    *map_slot(&g->cx->arena, touchy, &x->node, sizeof(const ir_node *)) = touchy;
+}
+
+static bool is_marked(const map *touchy, const ir_node *node)
+{
+    return map_get(touchy, &node, sizeof(const ir_node *));
+}
+
+/* Finds the nodes whose last bit can turn into a whole step, as in round(x / scale). `results` says
+ * that the graph's own can. A loop's may, on its next turn. */
+static void find_touchy_nodes(const ir_graph *g, bool results, map *touchy)
+{
+    for (int i = 0; i < g->outputs.count && results; i++)
+        mark(g, touchy, g->outputs.at[i].value);
     for (int i = g->nodes.count - 1; i >= 0; i--) {
         const ir_node *node = g->nodes.at[i];
-        for (int body = 0; body < ir_body_count(node); body++)
-            find_touchy_nodes(node->attrs.bodies[body], touchy);
-        bool passes_on = ir_ops[node->op].class != IR_CLASS_REDUCTION &&
-                         map_get(touchy, &node, sizeof(const ir_node *));
-        for (int j = 0; j < node->n_operands && (passes_on || is_step_function(node)); j++)
-            *map_slot(&g->cx->arena, touchy, &node->operands[j]->node, sizeof(const ir_node *)) =
-                touchy;
+        bool marked = is_marked(touchy, node);
+        if (is_step_function(node) || (marked && keeps_last_bit(node)))
+            for (int j = 0; j < node->n_operands; j++)
+                mark(g, touchy, node->operands[j]);
+        for (int k = 0; k < ir_body_count(node); k++) {
+            const ir_graph *body = node->attrs.bodies[k];
+            find_touchy_nodes(body, marked || node->op == IR_WHILE, touchy);
+            for (int j = 0; j < body->inputs.count; j++)
+                if (is_marked(touchy, body->inputs.at[j].value->node))
+                    mark(g, touchy, node->operands[1 + j]);
+        }
     }
 }
 
@@ -105,17 +129,47 @@ static ir_value normalize_after_product(ir_builder *b, ir_value x, ir_value v)
                   ir_div(b, scale->node->operands[0], ir_binary(b, IR_MAX, sum, one)));
 }
 
+/* reduce(x) = reduce(reduce(x, cut into parts)), where a few long sums would leave threads idle. */
+static ir_value reduce_in_parts(ir_builder *b, const ir_node *node, ir_value x)
+{
+    enum { FEW = 4, LONG = 1 << 16, MOST_PARTS = 16 };
+    ir_context *cx = ir_builder_context(b);
+    const ir_shape *from = &x->type.shape, *to = &node->results->type.shape;
+    if (ir_shape_count(cx, to)->hi >= FEW || ir_shape_count(cx, from)->lo < LONG ||
+        from->rank == IR_MAX_RANK)
+        return NULL;
+    int axis = 0;
+    while (!(node->attrs.axes >> axis & 1) || dim_is(from->at[axis], 1))
+        axis++;
+    for (int parts = MOST_PARTS; parts > 1; parts /= 2) {
+        ir_shape cut = {from->rank + 1, {0}};
+        for (int i = 0; i < from->rank; i++)
+            cut.at[i + (i > axis)] = from->at[i];
+        cut.at[axis] = dim_const(cx, parts);
+        if (!(cut.at[axis + 1] = dim_exact_div(from->at[axis], cut.at[axis])))
+            continue;
+        unsigned before = node->attrs.axes & ((1U << axis) - 1),
+                 within = (node->attrs.axes - before) << 1;
+        ir_value partial =
+            ir_reduce(b, node->attrs.combine, ir_reshape(b, x, &cut), before | within);
+        return ir_reshape(b, ir_reduce(b, node->attrs.combine, partial, 1U << axis), to);
+    }
+    return NULL;
+}
+
 static ir_value relax_node(ir_builder *b, const ir_node *node, const ir_value *operands,
                            void *touchy)
 {
-    if (node->op == IR_DIV && !map_get(touchy, &node, sizeof(const ir_node *)))
+    if (node->op == IR_DIV && !is_marked(touchy, node))
         return divide_by_reciprocal(b, operands[0], operands[1]);
+    if (node->op == IR_REDUCE)
+        return reduce_in_parts(b, node, operands[0]);
     return node->op == IR_DOT ? normalize_after_product(b, operands[0], operands[1]) : NULL;
 }
 
 const ir_graph *relax(const ir_graph *g)
 {
     map touchy = {0};
-    find_touchy_nodes(g, &touchy);
+    find_touchy_nodes(g, false, &touchy);
     return ir_rewrite(g, relax_node, &touchy);
 }
