@@ -250,6 +250,24 @@ static void place(fuser *f, ir_value x, const location *target)
     need_in_memory(f, x);
 }
 
+/* The caller's memory is dense, so a scatter can work in it under any shape. */
+static void place_output(fuser *f, ir_value x, const location *target)
+{
+    ir_value inner = x->node->op == IR_RESHAPE ? x->node->operands[0] : x;
+    if (inner == x || inner->node->op != IR_SCATTER || target->array->place != PLAN_ARGUMENT ||
+        !ir_type_equal(&target->array->type, &x->type) || target->array->pinned ||
+        !ir_shape_is_static(&x->type.shape)) {
+        place(f, x, target);
+        return;
+    }
+    location alias = location_create(f->cx, (*f->n_arrays)++, &inner->type,
+                                     layout_row_major(inner->type.shape.rank));
+    alias.array->name = target->array->name;
+    alias.array->place = PLAN_ARGUMENT;
+    alias.array->argument = target->array->argument;
+    place(f, inner, &alias);
+}
+
 /* How many times the node reads each element of one operand. */
 static double reads_per_element(const fuser *f, const ir_node *node, int operand)
 {
@@ -319,7 +337,7 @@ static bool is_worth_recomputing(const fuser *f, ir_value x)
         return own->n_uses == 1 && direct && !own->uses->job->reduces;
     bool expands = own->sources * EXPANSION <= elements(f, x);
     /* Reading one source again is no more than reading the result back. */
-    bool follows_one = own->sources < 1.5 * elements(f, x);
+    bool follows_one = is_elementwise(x->node) && own->sources < 1.5 * elements(f, x);
     double allowed = expands ? TRIP_TO_MEMORY : follows_one ? TRIP_TO_CACHE : 0;
     return repeat < 1.01 || (allowed > 0 && own->cost * (repeat - 1) <= allowed);
 }
@@ -504,7 +522,7 @@ fusion fuse(const ir_graph *g, const location *inputs, const location *outputs, 
     for (int i = 0; i < g->inputs.count; i++)
         f.result.homes[g->inputs.at[i].value->id] = inputs[i];
     for (int i = 0; i < g->outputs.count; i++)
-        place(&f, g->outputs.at[i].value, &outputs[i]);
+        place_output(&f, g->outputs.at[i].value, &outputs[i]);
     survey(&f);
     while (--f.position >= 0)
         fuse_node(&f, g->nodes.at[f.position]);

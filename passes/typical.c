@@ -66,6 +66,14 @@ static bool is_batch(const ir_graph *g, dim symbol)
     return leads;
 }
 
+static int broken_guards(const ir_graph *g)
+{
+    int count = 0;
+    for (int i = 0; i < g->guards.count; i++)
+        count += dim_estimate(g->guards.at[i].nonnegative) < 0;
+    return count;
+}
+
 void guess_typical_sizes(const ir_graph *g)
 {
     const ir_context *cx = g->cx;
@@ -78,8 +86,12 @@ void guess_typical_sizes(const ir_graph *g)
     for (int i = 0; i < cx->symbols.count; i++) {
         dim symbol = cx->symbols.at[i];
         survey s = is_batch(g, symbol) ? try_size(g, symbol, 1) : (survey){1, 0, false};
-        if (2 * s.narrow_work >= s.work)
-            try_size(g, symbol, FULL_BATCH);
+        if (2 * s.narrow_work < s.work)
+            continue;
+        int broken = broken_guards(g);
+        try_size(g, symbol, FULL_BATCH);
+        if (broken_guards(g) > broken)
+            try_size(g, symbol, 1);
     }
     for (int i = 0; i < cx->symbols.count; i++)
         if (cx->symbols.at[i]->moment != DIM_GIVEN)

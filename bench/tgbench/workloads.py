@@ -55,7 +55,7 @@ class Published:
 
 
 KV_CACHE = ("--state", "present.*=past.*", "--dim", "past=0..1024", "--dim", "batch=1")
-VAD_STREAM = ("--state", "stateN=state", "--dim", "state_dim1=1", "--dim", "input_dim0=1")
+VAD_STREAM = ("--state", "stateN=state", "--dim", "state_dim1=1")
 ZOO = {
     "distilbert": Published("DistilBERT, 128 tokens"),
     "distilgpt2_prompt": Published("DistilGPT2, a prompt of 64 tokens", KV_CACHE),
