@@ -4,6 +4,7 @@
 #include "passes/memory.h"
 
 #include "passes/array.h"
+#include "passes/occupancy.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -24,6 +25,18 @@ typedef struct timeline {
     int count, now;
 } timeline;
 
+/* What a loop takes from before its start is needed again on the next turn. */
+static void keep_alive(timeline *t, const plan_step *step, int start)
+{
+    for (int i = 0; i < step->operands.count; i++) {
+        life *l = &t->lives[step->operands.at[i].buffer->id];
+        l->last = l->first <= start ? t->now : l->last;
+    }
+    for (int i = 0; i < COUNT_OF(step->blocks); i++)
+        for (int j = 0; j < step->blocks[i].count; j++)
+            keep_alive(t, step->blocks[i].at[j], start);
+}
+
 static void trace(timeline *t, const plan_block *block)
 {
     for (int i = 0; i < block->count; i++) {
@@ -36,11 +49,10 @@ static void trace(timeline *t, const plan_block *block)
         }
         trace(t, &step->blocks[0]);
         trace(t, &step->blocks[1]);
-        /* What a loop takes from before it is needed again on the next turn. */
-        t->now += step->kind == PLAN_LOOP;
-        for (int id = 0; id < t->count && step->kind == PLAN_LOOP; id++)
-            if (t->lives[id].first <= start && t->lives[id].last >= start)
-                t->lives[id].last = t->now;
+        if (step->kind == PLAN_LOOP) {
+            t->now++;
+            keep_alive(t, step, start);
+        }
     }
 }
 
@@ -58,11 +70,6 @@ static timeline trace_plan(ir_context *cx, const plan *p)
 static bool in_workspace(const life *l)
 {
     return l->buffer->place == PLAN_WORKSPACE;
-}
-
-static bool coexist(const life *a, const life *b)
-{
-    return a->first <= b->last && b->first <= a->last;
 }
 
 static void reuse_in_place(timeline *t, const plan *p)
@@ -100,25 +107,25 @@ static life_list owners(timeline *t, bool fixed)
     return list;
 }
 
-/* The placed ones are kept at the front of the list, in order of offset. */
+/* Takes the lowest `size` addresses that are free for all of a life. */
+static int64_t take_lowest(occupancy *o, const life *l, int64_t size)
+{
+    claim c = {l->first, l->last, 0, size};
+    c.offset = occupancy_find(o, c);
+    occupancy_add(o, c);
+    return c.offset;
+}
+
 static dim pack_fixed(timeline *t)
 {
     life_list list = owners(t, true);
+    occupancy bytes = occupancy_create(&t->cx->arena, t->now);
     int64_t total = 0;
     for (int i = 0; i < list.count; i++) {
         life *l = list.at[i];
-        int64_t offset = 0;
-        for (int j = 0; j < i && list.at[j]->buffer->offset->constant < offset + l->size->constant;
-             j++)
-            if (coexist(l, list.at[j]))
-                offset =
-                    MAX(offset, list.at[j]->buffer->offset->constant + list.at[j]->size->constant);
+        int64_t offset = take_lowest(&bytes, l, l->size->constant);
         l->buffer->offset = dim_const(t->cx, offset);
         total = MAX(total, offset + l->size->constant);
-        for (int j = i; j > 0 && list.at[j - 1]->buffer->offset->constant > offset; j--) {
-            list.at[j] = list.at[j - 1];
-            list.at[j - 1] = l;
-        }
     }
     return dim_const(t->cx, total);
 }
@@ -127,14 +134,10 @@ static dim pack_symbolic(timeline *t, dim end)
 {
     life_list list = owners(t, false);
     dim *sizes = NEW_ARRAY(&t->cx->arena, dim, list.count + 1);
-    int *busy_for = NEW_ARRAY(&t->cx->arena, int, list.count);
+    occupancy slots = occupancy_create(&t->cx->arena, t->now);
     for (int i = 0; i < list.count; i++) {
         life *l = list.at[i];
-        for (int j = 0; j < i; j++)
-            if (coexist(l, list.at[j]))
-                busy_for[list.at[j]->slot] = i;
-        while (i > 0 && busy_for[l->slot] == i)
-            l->slot++;
+        l->slot = (int)take_lowest(&slots, l, 1);
         sizes[l->slot] = sizes[l->slot] ? dim_max(sizes[l->slot], l->size) : l->size;
     }
     dim *offsets = NEW_ARRAY(&t->cx->arena, dim, list.count);
@@ -147,25 +150,31 @@ static dim pack_symbolic(timeline *t, dim end)
     return end;
 }
 
-static bool overlap(const life *a, const life *b)
+/* Whether it takes the very place of a buffer whose last step is its first. */
+static bool is_handed_on(const timeline *t, const life *l)
 {
-    double first = dim_estimate(a->buffer->offset), second = dim_estimate(b->buffer->offset);
-    double start = fmax(first, second);
-    return start < first + dim_estimate(a->size) && start < second + dim_estimate(b->size);
+    const life *old = l->buffer->replaces ? &t->lives[l->buffer->replaces->id] : NULL;
+    return old && old->last == l->first && old->buffer->offset == l->buffer->offset &&
+           old->size == l->size;
 }
 
-/* From fresh lifetimes, so that it trusts nothing that packing did. */
+/* At the typical sizes, and from fresh lifetimes, so that it trusts nothing that packing did. */
 static bool verify(ir_context *cx, const plan *p)
 {
     timeline t = trace_plan(cx, p);
-    for (const life *a = t.lives; a < t.lives + t.count; a++)
-        for (const life *b = t.lives; b < t.lives + t.count && in_workspace(a); b++) {
-            bool handed_on = b->buffer->replaces == a->buffer && a->last == b->first;
-            bool earlier = a->first < b->first || (a->first == b->first && a < b);
-            if (earlier && in_workspace(b) && coexist(a, b) && !handed_on && overlap(a, b))
-                return ir_bug(cx, NULL, "buffers %d and %d overlap while both are live",
-                              a->buffer->id, b->buffer->id);
-        }
+    occupancy bytes = occupancy_create(&cx->arena, t.now);
+    for (const life *l = t.lives; l < t.lives + t.count; l++) {
+        if (!in_workspace(l))
+            continue;
+        claim c = {l->first + is_handed_on(&t, l), l->last,
+                   dim_evaluate(l->buffer->offset, cx->typical.at),
+                   dim_evaluate(l->size, cx->typical.at)};
+        c.size = MIN(c.size, INT64_MAX - c.offset);
+        if (occupancy_find(&bytes, c) != c.offset)
+            return ir_bug(cx, NULL, "buffer %d overlaps another while both are live",
+                          l->buffer->id);
+        occupancy_add(&bytes, c);
+    }
     return true;
 }
 

@@ -80,6 +80,41 @@ static ir_value compared(network *n, ir_value x)
     return ir_binary(n->b, IR_LT, scaled(n, x), layer_number(n, 10));
 }
 
+static ir_value largest_floored(network *n, ir_value x)
+{
+    return ir_unary(n->b, IR_FLOOR, ir_reduce(n->b, IR_MAX, scaled(n, x), 1));
+}
+
+static const ir_graph *body_of(network *n, ir_value (*build)(network *, ir_value), ir_value x)
+{
+    network inner = {.cx = n->cx, .b = ir_builder_create(n->cx)};
+    ir_output(inner.b, "y", build(&inner, ir_input(inner.b, "x", &x->type)));
+    return ir_finish(inner.b);
+}
+
+/* build(x) or relu(x) */
+static ir_value perhaps(network *n, ir_value (*build)(network *, ir_value), ir_value x)
+{
+    ir_value condition = ir_input(n->b, "condition", &(ir_type){.dtype = IR_BOOL}), y;
+    ir_if(n->b, condition, body_of(n, build, x), body_of(n, layer_relu, x), &x, 1, &y);
+    return y;
+}
+
+static ir_value floored(network *n, ir_value x)
+{
+    return ir_unary(n->b, IR_FLOOR, x);
+}
+
+static ir_value floored_in_branch(network *n, ir_value x)
+{
+    return perhaps(n, floored, scaled(n, x));
+}
+
+static ir_value floored_after_branch(network *n, ir_value x)
+{
+    return floored(n, perhaps(n, scaled, x));
+}
+
 static int64_t divides(const program *p, const plan *own)
 {
     (void)p;
@@ -88,7 +123,9 @@ static int64_t divides(const program *p, const plan *own)
 
 PLAN_TEST(a_division_that_is_rounded_stays_one, divides, //
           {SUBJECT(scaled, 30, 40), false}, {SUBJECT(rounded, 30, 40), true},
-          {SUBJECT(truncated, 30, 40), true}, {SUBJECT(compared, 30, 40), true})
+          {SUBJECT(truncated, 30, 40), true}, {SUBJECT(compared, 30, 40), true},
+          {SUBJECT(largest_floored, 30, 40), true}, {SUBJECT(floored_in_branch, 30, 40), true},
+          {SUBJECT(floored_after_branch, 30, 40), true})
 
 int main(void)
 {
