@@ -34,13 +34,7 @@ ll_value emit_term(emitter *e, term t);
 void emitter_remember(emitter *e, term t, ll_value value);
 /* Emits what the reduce loops do not change: whole terms, and the fixed parts of addresses. */
 void emit_invariants(emitter *e, term t);
-/* Emits `count` loads, a power of two, that are neighbours in memory and strided along the lanes.
- */
-void emit_transposed(emitter *e, const term *loads, int count);
-/* Emits up to four stores whose lanes alternate in memory, the first lowest. */
-void emit_interleaved(emitter *e, const term *stores, int count);
-void emit_prefetch(emitter *e, term load);
-/* True in the first `lanes_on` lanes. */
-ll_value emit_mask(emitter *e);
+/* Where the operand of a load or store begins. */
+ll_value operand_pointer(emitter *e, term memory);
 
 #endif

@@ -4,6 +4,7 @@
  *             the register tile: its reduction, then its epilogue and stores, point by point */
 #include "codegen/kernel.h"
 
+#include "codegen/access.h"
 #include "codegen/reduction.h"
 #include "codegen/sort.h"
 #include "passes/kernel.h"

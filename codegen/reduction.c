@@ -5,6 +5,8 @@
  * and then the accumulators of each point are joined, and their lanes. */
 #include "codegen/reduction.h"
 
+#include "codegen/access.h"
+
 typedef struct reduction {
     emitter *e;
     const nest *n;
