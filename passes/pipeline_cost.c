@@ -19,7 +19,7 @@ enum {
     BARRIER_CYCLES = 2500, /* to hand work to other threads and wait for the slowest */
     CALL_CYCLES = 30,      /* to start a kernel */
     STAGE_CYCLES = 15,     /* to start a stage within a task */
-    MAX_SCRATCH = 4,       /* times the size of L2; every thread has its own */
+    SCRATCH_COPIES = 4,    /* every thread has its own scratch */
     L3_SIZE = 8,           /* times the size of L2: what one thread can count on */
     MAX_ARRAYS = 16,       /* per nest; any more are left out of the estimate */
 };
@@ -121,11 +121,12 @@ static double shared_bytes(const traffic *t)
     return t->array->place == PLAN_WEIGHTS ? 0 : t->bytes;
 }
 
-/* A result that outgrows every cache also swells the workspace, as whole attention scores would. */
-static double spill_cycles(const ir_cpu *cpu, const traffic *t)
+/* A result that is held whole, in `held` bytes, may outgrow every cache. That also swells the
+ * context, as whole attention scores would. */
+static double spill_cycles(const ir_cpu *cpu, const traffic *t, double held)
 {
-    double excess = t->bytes - (double)cpu->l2_bytes * L3_SIZE;
-    return t->array->place == PLAN_WORKSPACE && excess > 0 ? excess * MEMORY_BYTE : 0;
+    double share = fmax(1 - (double)cpu->l2_bytes * L3_SIZE / fmax(held, 1), 0);
+    return t->array->place == PLAN_WORKSPACE ? t->bytes * share * MEMORY_BYTE : 0;
 }
 
 double cost_alone(cost_model *model, const nest *n)
@@ -135,7 +136,7 @@ double cost_alone(cost_model *model, const nest *n)
     for (const traffic *t = c->arrays; t < c->arrays + c->n_arrays; t++) {
         memory += t->bytes * byte_cost(model->cpu, t->array, t->bytes);
         shared += shared_bytes(t);
-        spill += spill_cycles(model->cpu, t);
+        spill += spill_cycles(model->cpu, t, t->bytes);
     }
     double overhead =
         tile_overhead(c, likely_turns(&n->loops, c->rows), likely_turns(&n->loops, c->columns));
@@ -209,13 +210,14 @@ static void add_stage_effort(cost_model *model, const division *d, const stage *
             double bytes = scratch_bytes(d, local);
             double missed = d->missed * fmin(bytes / (cpu->l2_bytes * L2_SHARE / 2), 1);
             double near = bytes <= cpu->l1_bytes / 2.0 ? 0 : L2_BYTE;
+            e->cycles += spill_cycles(cpu, t, bytes * SCRATCH_COPIES);
             memory += t->bytes * repeated * fmax(near, missed * L3_BYTE);
             continue;
         }
         double again = t->bytes * (d->tasks / parts_of(d, s, t->slots) - 1);
         memory += t->bytes * byte_cost(cpu, t->array, t->bytes) +
                   again * fmax(d->missed * L3_BYTE, L2_BYTE / 2);
-        e->cycles += spill_cycles(cpu, t);
+        e->cycles += spill_cycles(cpu, t, t->bytes);
         /* Weights that every thread reads are fetched once for each. */
         e->shared +=
             again > 0 ? t->bytes * (t->array->place == PLAN_WEIGHTS ? 0.5 : 2) : shared_bytes(t);
@@ -243,8 +245,6 @@ static double cost_of_blocks(cost_model *model, const pipeline *p)
     double scratch = 0;
     for (int i = 0; i < p->n_scratch; i++)
         scratch += scratch_bytes(&d, &p->scratch[i]);
-    if (scratch > (double)model->cpu->l2_bytes * MAX_SCRATCH)
-        return INFINITY;
     d.missed = missed_share(model, &d, scratch);
     effort e = {0};
     for (int i = 0; i < p->n_stages; i++)

@@ -104,7 +104,8 @@ static int64_t stores_more_than_input(const program *p, const plan *own)
 }
 
 PLAN_TEST(what_is_large_stays_in_a_tile, stores_more_than_input, //
-          {SUBJECT(attention, 1, 12, 512, 64), false},
+          {SUBJECT(attention, 1, 12, 512, 64), false}, {SUBJECT(attention, 2, 4, 2048, 32), false},
+          {SUBJECT(attention, 1, 8, 32768, 64), false},
           {SUBJECT(attention, FREE, 8, FREE, 16), false}, {SUBJECT(n_body, 4096, 1, 3), false},
           {SUBJECT(n_body, FREE, 1, 3), false})
 
