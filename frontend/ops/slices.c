@@ -14,16 +14,29 @@ static dim clamped(dim position, dim n, dim lo, dim hi)
     return dim_min(dim_max(op_from_end(position, n), lo), hi);
 }
 
+/* end - start, where that is positive once both are clamped. The clamps that only decide by how
+ * much a slice is empty are left out: each would repeat n, and double it along a chain of slices.
+ */
+static dim forward_distance(dim start, dim end, dim n)
+{
+    dim zero = dim_const(n->cx, 0);
+    if (start->lo >= BEYOND_ANY_AXIS || end->hi <= -BEYOND_ANY_AXIS)
+        return zero;
+    start = start->hi <= -BEYOND_ANY_AXIS ? zero : dim_max(op_from_end(start, n), zero);
+    return dim_sub(end->lo >= BEYOND_ANY_AXIS ? n : dim_min(op_from_end(end, n), n), start);
+}
+
 static ir_value slice_one_axis(op_call *c, ir_value x, int axis, dim start, dim end, int64_t step)
 {
     op_require(c, step != 0, "a step is 0; steps must be positive or negative");
     step = MAX(-BEYOND_ANY_AXIS, MIN(step, BEYOND_ANY_AXIS));
     dim n = extent(x, axis), zero = fixed(c, 0), last = step > 0 ? n : dim_addi(n, -1);
-    start = clamped(start, n, zero, last);
-    end = clamped(end, n, step > 0 ? zero : fixed(c, -1), last);
-    dim span = dim_max(step > 0 ? dim_sub(end, start) : dim_sub(start, end), zero);
+    dim first = clamped(start, n, zero, last);
+    dim span = dim_max(step > 0 ? forward_distance(start, end, n)
+                                : dim_sub(first, clamped(end, n, fixed(c, -1), last)),
+                       zero);
     dim length = dim_ceil_divi(span, step > 0 ? step : -step);
-    return op_checked(c, ir_slice_axis(c->b, x, axis, start, length->hi > 1 ? step : 1, length));
+    return op_checked(c, ir_slice_axis(c->b, x, axis, first, length->hi > 1 ? step : 1, length));
 }
 
 /* Bounds that come from data, but lie a known distance apart. Nothing can be clamped, since the
