@@ -365,6 +365,7 @@ static void fuse_value(fuser *f, const ir_node *node)
 {
     ir_value x = node->results;
     const facts *own = &f->facts[x->id];
+    f->result.shared[x->id] = own->n_uses > 1 || f->references[x->id] > 1;
     bool free_to_compute = ir_ops[node->op].class == IR_CLASS_SOURCE;
     if (!f->result.homes[x->id].array && !own->stored && node->op != IR_COPY &&
         (free_to_compute || is_worth_recomputing(f, x))) {
@@ -506,10 +507,10 @@ fusion fuse(const ir_graph *g, const location *inputs, const location *outputs, 
 {
     arena *a = &g->cx->arena;
     fuser f = {
-        .result = {g,
-                   NEW_ARRAY(a, location, g->n_values),
-                   NEW_ARRAY(a, const job *, g->n_values),
-                   {0}},
+        .result = {.graph = g,
+                   .homes = NEW_ARRAY(a, location, g->n_values),
+                   .writers = NEW_ARRAY(a, const job *, g->n_values),
+                   .shared = NEW_ARRAY(a, bool, g->n_values)},
         .cx = g->cx,
         .facts = NEW_ARRAY(a, facts, g->n_values),
         .references = count_references(g),

@@ -29,6 +29,7 @@ typedef struct fusion {
     const ir_graph *graph;
     location *homes;     /* by value id; no array where it is not stored */
     const job **writers; /* by value id: the job that computes a stored value, if one does */
+    bool *shared;        /* by value id: more than one node or job reads it */
     LIST(job *) jobs;    /* last first */
 } fusion;
 

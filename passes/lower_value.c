@@ -236,7 +236,11 @@ static term compute(nest_builder *b, const ir_node *node, const point *p)
     term operands[3];
     for (int i = 0; i < node->n_operands; i++)
         operands[i] = lower_value(b, node->operands[i], p);
-    return term_apply(node->op, node->results[0].type.dtype, node->n_operands, operands);
+    term_node applied =
+        *term_apply(node->op, node->results[0].type.dtype, node->n_operands, operands);
+    /* Fused into one reader's sum and rounded for another, a product would have two values. */
+    applied.rounded = node->op == IR_MUL && b->fusion->shared[node->results->id];
+    return term_make(applied.pool, applied);
 }
 
 term lower_value(nest_builder *b, ir_value x, const point *p)

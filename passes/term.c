@@ -17,7 +17,8 @@ static term intern(term_pool *pool, const term_node *node)
     enum { FIELDS = 4, USUAL = 32 };
     size_t size = (size_t)FIELDS + (size_t)node->n_operands + (size_t)node->n_dims, n = 0;
     uint64_t usual[USUAL], *key = size <= USUAL ? usual : NEW_ARRAY(a, uint64_t, size);
-    key[n++] = node->kind | node->op << 8 | node->dtype << 16 | (uint64_t)node->panel << 32;
+    key[n++] = node->kind | node->op << 8 | node->dtype << 16 | node->rounded << 24 |
+               (uint64_t)node->panel << 32;
     key[n++] = node->bits;
     key[n++] = (uintptr_t)node->array;
     key[n++] = (uint64_t)node->operand;

@@ -53,6 +53,7 @@ typedef struct term_node {
     ir_op op;
     ir_dtype dtype;
     ir_bits bits;
+    bool rounded; /* a product that may not be fused with a sum */
     struct array *array;
     int operand;
     int panel; /* columns per panel, or 0 */
