@@ -84,6 +84,14 @@ static int run_program(const char *const *argv, const char *log, int *status)
     return error;
 }
 
+static const char *one_line(ir_context *cx, codegen_bytes log)
+{
+    char *text = arena_printf(&cx->arena, "%.*s", (int)log.size, log.data);
+    for (char *end = strchr(text, '\n'); end; end = strchr(end + 1, '\n'))
+        *end = end[1] ? ' ' : '\0';
+    return text;
+}
+
 /* -Bsymbolic keeps a library to its own model and runtime when another has the same names. */
 static bool run_compiler(ir_context *cx, const ir_target *target, const folder *f)
 {
@@ -99,8 +107,8 @@ static bool run_compiler(ir_context *cx, const ir_target *target, const folder *
         return ir_fail(cx, NULL, "cannot run '%s': %s; %s", cc, strerror(error), mend);
     codegen_bytes log = {0};
     if (status != 0 && read_file(cx, f->files[LOG], &log))
-        ir_fail(cx, NULL, "'%s' could not link the shared library; %s. It said:\n%.*s", cc, mend,
-                (int)log.size, log.data);
+        ir_fail(cx, NULL, "'%s' could not link the shared library; %s. It said: %s", cc, mend,
+                one_line(cx, log));
     return status == 0;
 }
 
