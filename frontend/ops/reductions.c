@@ -65,10 +65,9 @@ static ir_value reduction(op_call *c)
     return drop_unless_kept(c, reduce_by_variant(c, x, axes), axes);
 }
 
-/* As in NumPy, a NaN counts as the extreme. */
+/* As in NumPy, a NaN counts as the extreme. An empty axis gives no valid place. */
 ir_value op_first_extreme(op_call *c, ir_op combine, ir_value x, int axis)
 {
-    require_le(c, fixed(c, 1), extent(x, axis), "the axis needs an element to choose");
     ir_value hit = equal(c, x, extreme(c, combine, x, 1U << axis));
     if (ir_is_float(dtype(x)))
         hit = binary(c, IR_OR, hit, unary(c, IR_NOT, equal(c, x, x)));
@@ -83,6 +82,7 @@ static ir_value arg_extreme(op_call *c)
 {
     ir_value x = c->in[0];
     int axis = op_axis(c, op_int(c, "axis", 0), rank(x));
+    require_le(c, fixed(c, 1), extent(x, axis), "the axis needs an element to choose");
     bool last = op_flag(c, "select_last_index", false);
     ir_value place = op_first_extreme(c, c->variant, last ? op_flip(c, x, axis) : x, axis);
     if (last)

@@ -48,6 +48,7 @@ static const model_case shapes[] = {
     {"a range down a symbol", SIX, "n = Size(x); y = Range(n) {'limit': 0, 'delta': -4}",
      "y i64[2] 6 2"},
     {"reshape copies a 0", SIX, "y = Reshape(x) {'shape': [0, -1, 1]}", "y f32[2,3,1] 1 2 3 4 5 6"},
+    {"hardmax of nothing", "x f32[2,n=0]", "y = Hardmax(x)", "y f32[2,0]"},
     {"an empty batch", "x f32[n=0,4]", "y = Reshape(x) {'shape': [-1, 2]}", "y f32[0,2]"},
     {"a slice is clamped to a symbol", SIX,
      "y = Slice(x) {'starts': [-9, 1], 'ends': [1, '9223372036854775807']}", "y f32[1,2] 2 3"},
