@@ -2,6 +2,7 @@
 #include "frontend/cli/cli.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static void print_line(cli *c, const char *role, const char *name, const char *text)
 {
@@ -30,6 +31,19 @@ static void print_dim(cli *c, dim symbol)
     print_line(c, "dim", symbol->name,
                arena_printf(&c->cx.arena, "%" PRId64 "..%s%s", symbol->lo,
                             dim_text(dim_limit(symbol)), source));
+}
+
+/* An equality is two guards with one message. */
+static void print_guards(cli *c, const ir_graph *g)
+{
+    map seen = {0};
+    for (const ir_guard *guard = g->guards.at; guard < g->guards.at + g->guards.count; guard++) {
+        void **slot = map_slot(&c->cx.arena, &seen, guard->message, strlen(guard->message));
+        const char *node = guard->origin ? guard->origin->node : NULL;
+        if (!*slot)
+            print_line(c, "guard", node ? node : "the model", guard->message);
+        *slot = c;
+    }
 }
 
 static const char *declared_type(arena *a, const model_port *port)
@@ -67,6 +81,7 @@ bool cli_check(cli *c)
     dim_sequence dims = ir_port_symbols(g);
     for (int i = 0; i < dims.count; i++)
         print_dim(c, dims.at[i]);
+    print_guards(c, g);
     int nodes = c->model.graph.nodes.count;
     printf("ok: %d node%s at opset %d\n", nodes, nodes == 1 ? "" : "s", c->model.opset);
     return true;

@@ -146,6 +146,14 @@ def test_check(tgcc, net):
     ]
 
 
+def test_check_lists_what_a_call_checks(tgcc):
+    add = {"name": "y", "op": "Add", "inputs": ["a", "b"]}
+    model = write_model([("a", "f32", ["m"]), ("b", "f32", ["n"])], [add], ["y"])
+    (guard,) = (line for line in tgcc("check", model).splitlines() if line.startswith("guard"))
+    assert guard.startswith("guard   y: ") and guard.endswith("must be equal")
+    assert "guard" not in tgcc("check", model, "--dim", "n=1")
+
+
 def test_inspect(tgcc, net):
     plan = tgcc("inspect", net)
     assert "MatMul" in plan and "Relu" in plan
