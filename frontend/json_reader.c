@@ -128,6 +128,11 @@ static bool read_plain_attr(reader *r, const cJSON *member, model_attr *attr)
     int i = 0;
     for (const cJSON *item = first; item != end; item = item->next, i++) {
         ir_bits bits = 0;
+        if (attr->kind == ATTR_STRINGS && cJSON_IsNumber(item))
+            return json_fail(&r->doc, item,
+                             "attribute '%s' mixes strings with numbers; for an extent that "
+                             "varies, write -1 or compute it with Shape",
+                             attr->name);
         if (attr->kind == ATTR_STRINGS && !cJSON_IsString(item))
             return json_fail(&r->doc, item,
                              "attribute '%s' must be a number, a string, a flat list of one or the "

@@ -91,12 +91,13 @@ static void write_ports(writer *w, const char *key, int count, const model_port 
 {
     open_list(w, key);
     for (int i = 0; i < count; i++) {
-        bool typed = ports[i].has_dtype || ports[i].has_shape;
+        bool shaped = ports[i].has_shape && !ports[i].shape_is_hint;
+        bool typed = ports[i].has_dtype || shaped;
         next_line(w);
         write_after(w, typed ? "{\"name\": " : "", ports[i].name);
         if (ports[i].has_dtype)
             write_after(w, ", \"dtype\": ", ir_dtypes[ports[i].dtype].name);
-        if (ports[i].has_shape)
+        if (shaped)
             write_port_shape(w, &ports[i]);
         fputs(typed ? "}" : "", w->out);
     }

@@ -211,6 +211,22 @@ static void define_inputs(lowering *l, expand_site *site, const needs *needed)
         s->now = define_input(l, site, &g->inputs.at[s->input]);
 }
 
+/* Names in an output's shape bind nothing, so only its rank and its sizes can be wrong. */
+static bool contradicts(const model_port *output, const ir_shape *shape)
+{
+    if (!output->has_shape || output->shape_is_hint)
+        return false;
+    if (output->rank != shape->rank)
+        return true;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        const model_extent *declared = &output->shape[axis];
+        if (!declared->symbol && declared->size >= 0 && dim_is_const(shape->at[axis]) &&
+            !dim_is(shape->at[axis], declared->size))
+            return true;
+    }
+    return false;
+}
+
 static void define_outputs(lowering *l, ir_builder *b, const ir_value *values)
 {
     const model_graph *g = &l->model->graph;
@@ -231,6 +247,9 @@ static void define_outputs(lowering *l, ir_builder *b, const ir_value *values)
             ir_poison(b, "output '%s' is declared as %s, but its node gives %s; add a Cast",
                       output->name, ir_dtypes[output->dtype].name,
                       ir_dtypes[values[i]->type.dtype].name);
+        else if (contradicts(output, &values[i]->type.shape))
+            ir_poison(b, "output '%s' is %s, and not of the shape declared; correct or omit that",
+                      output->name, ir_type_text(l->cx, &values[i]->type));
         put(l, &seen, output->name, output);
         if (!get(&l->state_outputs, output->name))
             ir_output(b, output->name, values[i]);

@@ -28,6 +28,7 @@ typedef struct model_extent {
 typedef struct model_port {
     const char *name;
     bool has_dtype, has_shape;
+    bool shape_is_hint; /* it may be wrong, so nothing is held to it */
     ir_dtype dtype;
     int rank;
     model_extent shape[IR_MAX_RANK];

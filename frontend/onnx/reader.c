@@ -197,6 +197,8 @@ static bool read_ports(reader *r, const Onnx__Graph *p, model_graph *g)
     for (size_t i = 0; i < p->n_output; i++) {
         if (!read_port(r, "output", p->output[i], &port))
             return false;
+        /* Exporters leave the example's sizes here, and other runtimes only warn of that. */
+        port.shape_is_hint = true;
         PUSH(&r->cx->arena, g->outputs, port);
     }
     return true;

@@ -116,6 +116,7 @@ static ir_value reshape_to(op_call *c)
         } else if (dim_is(n, 0) && !op_flag(c, "allowzero", false)) {
             n = extent(x, op_axis(c, axis, rank(x)));
         }
+        op_require(c, !dim_is(n, -1), "'shape' has -1 twice; write one of them out");
         require_le(c, fixed(c, 0), n, "no extent may be negative, bar one -1");
         op_insert_extent(c, &shape, axis, n);
     }

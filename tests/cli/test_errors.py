@@ -26,6 +26,22 @@ BAD_MODELS = {
         ["net.json:", "cycle"],
     ),
     "cut off": (lambda text: text[: text.index("Relu")], ["net.json:6", "cut off"]),
+    "output's rank": (
+        lambda text: text.replace('["y"]', '[{"name": "y", "shape": [4]}]'),
+        ["net.json:", "'y' is f32[batch, 4]", "declared"],
+    ),
+    "output's size": (
+        lambda text: text.replace('["y"]', '[{"name": "y", "shape": [null, 5]}]'),
+        ["net.json:", "'y' is f32[batch, 4]", "declared"],
+    ),
+    "name in a shape": (
+        lambda text: text.replace('"Relu"', '"Reshape", "attrs": {"shape": ["batch", 2, 2]}'),
+        ["net.json:6", "'shape' mixes", "write -1"],
+    ),
+    "two open extents": (
+        lambda text: text.replace('"Relu"', '"Reshape", "attrs": {"shape": [-1, -1]}'),
+        ["net.json:6", "-1 twice"],
+    ),
     "unknown name": (
         lambda text: text.replace('["h"]', '["g"]'),
         ["net.json:6", "'g'"],
@@ -144,6 +160,13 @@ def test_a_failed_write_leaves_nothing(tgcc, net, output):
     arguments = "run", net, "--reference", "--input", "x=x.npy", "-o", output
     assert "cannot write" in tgcc(*arguments, status=1, preexec_fn=limit_file_size)
     assert snapshot() == before
+
+
+def test_the_linker_is_quoted_on_one_line(tgcc, net, monkeypatch):
+    Path("linker").write_text("#!/bin/sh\necho first\necho second\nexit 1\n")
+    Path("linker").chmod(0o700)
+    monkeypatch.setenv("CC", "./linker")
+    assert tgcc(net, "-o", "net.so", status=1).endswith("It said: first second\n")
 
 
 def test_names_do_not_drive_the_terminal(tgcc, net):

@@ -101,6 +101,14 @@ def test_typed_lists(tgcc, dtype):
     np.testing.assert_array_equal(np.load("y.npy"), values, strict=True)
 
 
+def test_a_stale_output_shape_is_let_pass(tgcc):
+    relu = make_node("Relu", ["x"], ["y"])
+    onnx.save(model_of([relu], [port("x", [2, 4])], output=port("y", [1, 4])), "net.onnx")
+    tgcc("net.onnx", "-o", "net.json")
+    for model in ("net.onnx", "net.json"):
+        assert "y: f32[2, 4]" in tgcc("check", model)
+
+
 def test_an_initializer_is_the_default_of_its_input(tgcc):
     onnx.save(linear(port("w", [4, 5])), "net.onnx")
     assert " w:" not in tgcc("check", "net.onnx")

@@ -50,7 +50,7 @@ static void refuses_with_the_line(void **state)
         {NODE("'inputs': [1]"), ":3: a tensor's name must be a string, not 1"},
         {NODE("'inputs': ['a\\u0000b']"), ":3: a string holds the character U+0000"},
         {NODE("'attrs': {'a': 1, 'a': 2}"), ":3: the key 'a' is repeated"},
-        {NODE("'attrs': {'a': [1, 'b']}"), ":3: attribute 'a' must be"},
+        {NODE("'attrs': {'a': [1, 'b']}"), ":3: attribute 'a' mixes strings"},
         {NODE("'attrs': {'a': [[1]]}"), "a flat list"},
         {NODE("'attrs': {'a': null}"), "attribute 'a' must be"},
         {INPUT("'dtype': 'f32'"), ":3: an input lacks the key 'shape'"},
