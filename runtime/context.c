@@ -135,8 +135,11 @@ tg_status tg_context_create_with(const tg_model_info *model, const tg_context_op
         return TG_ERROR_ABI;
 
     tg_allocator allocator = options->allocator;
-    if (!allocator.allocate)
-        allocator = (tg_allocator){system_allocate, system_release, NULL};
+    if (!allocator.allocate) {
+        /* GCC for AArch64 would keep a compound literal of these in writable data. */
+        allocator.allocate = system_allocate;
+        allocator.release = system_release;
+    }
     tg_context *c = allocator.allocate(allocator.user, context_bytes(model), TGRT_CACHE_LINE);
     if (!c)
         return TG_ERROR_MEMORY;
