@@ -20,6 +20,7 @@ enum {
     CALL_CYCLES = 30,      /* to start a kernel */
     STAGE_CYCLES = 15,     /* to start a stage within a task */
     SCRATCH_COPIES = 4,    /* every thread has its own scratch */
+    MAX_SCRATCH = 1,       /* times the size of L2, unless tasks cannot be any smaller */
     L3_SIZE = 8,           /* times the size of L2: what one thread can count on */
     MAX_ARRAYS = 16,       /* per nest; any more are left out of the estimate */
 };
@@ -228,6 +229,14 @@ static void add_stage_effort(cost_model *model, const division *d, const stage *
                  d->tasks * STAGE_CYCLES;
 }
 
+static bool has_least_blocks(const pipeline *p)
+{
+    bool least = p->axes != 0;
+    for (int g = 0; g < IR_MAX_RANK; g++)
+        least &= !(p->axes >> g & 1) || p->block[g] == p->granule[g];
+    return least;
+}
+
 static double cost_of_blocks(cost_model *model, const pipeline *p)
 {
     const loop_list *axes = &p->stages[0].nest->loops;
@@ -245,6 +254,8 @@ static double cost_of_blocks(cost_model *model, const pipeline *p)
     double scratch = 0;
     for (int i = 0; i < p->n_scratch; i++)
         scratch += scratch_bytes(&d, &p->scratch[i]);
+    if (scratch > (double)model->cpu->l2_bytes * MAX_SCRATCH && !has_least_blocks(p))
+        return INFINITY;
     d.missed = missed_share(model, &d, scratch);
     effort e = {0};
     for (int i = 0; i < p->n_stages; i++)
