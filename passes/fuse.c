@@ -91,10 +91,11 @@ static bool is_elementwise(const ir_node *node)
     return ir_ops[node->op].class == IR_CLASS_ELEMENTWISE;
 }
 
-bool is_packed_constant(ir_context *cx, const ir_node *node)
+bool lies_in_weights(ir_context *cx, const ir_node *node)
 {
     constant_view view;
-    return node->op == IR_COPY && find_constant_view(cx, node->operands[0], &view);
+    return node->op == IR_CONST ||
+           (node->op == IR_COPY && find_constant_view(cx, node->operands[0], &view));
 }
 
 const int *count_references(const ir_graph *g)
@@ -242,7 +243,7 @@ static void place(fuser *f, ir_value x, const location *target)
         return;
     bool needed_later = target->array->overwritten && f->references[x->id] > 1;
     if (home->array || needed_later || is_found_later(target, x) ||
-        is_packed_constant(f->cx, x->node) || viewed_constant(x)) {
+        lies_in_weights(f->cx, x->node) || viewed_constant(x)) {
         add_copy(f, x, &x->type.shape, target);
         return;
     }
@@ -478,14 +479,14 @@ static void fuse_control(fuser *f, const ir_node *node)
         ir_value x = node->operands[i];
         if (node->op == IR_WHILE && i <= node->n_results)
             add_copy(f, x, &x->type.shape, home_of(f, &node->results[i - 1]));
-        else if (x->node->op != IR_CONST)
+        else if (!lies_in_weights(f->cx, x->node))
             need_in_memory(f, x);
     }
 }
 
 static void fuse_node(fuser *f, const ir_node *node)
 {
-    if (node->op == IR_PARAM || node->op == IR_CONST || is_packed_constant(f->cx, node))
+    if (node->op == IR_PARAM || lies_in_weights(f->cx, node))
         return;
     if (ir_ops[node->op].class == IR_CLASS_CONTROL)
         fuse_control(f, node);

@@ -38,8 +38,8 @@ fusion fuse(const ir_graph *g, const location *inputs, const location *outputs, 
 
 /* A reduction so short that it is written out as elementwise arithmetic. */
 bool is_short_reduction(const ir_node *node);
-/* An IR_COPY that the weights hold ready-made. */
-bool is_packed_constant(ir_context *cx, const ir_node *node);
+/* A constant, or an IR_COPY of one that the weights hold ready-made. */
+bool lies_in_weights(ir_context *cx, const ir_node *node);
 /* How often each value, by id, is an operand or an output. */
 const int *count_references(const ir_graph *g);
 

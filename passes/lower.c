@@ -170,9 +170,9 @@ static void lower_control(block_builder *block, const fusion *f, const job *j)
         results[r] = f->homes[node->results[r].id];
     for (int i = 0; i < node->n_operands - 1; i++) {
         ir_value x = node->operands[1 + i];
-        inputs[i] = loops && i < node->n_results ? results[i]
-                    : x->node->op == IR_CONST    ? constant_location(whole, x)
-                                                 : f->homes[x->id];
+        inputs[i] = loops && i < node->n_results          ? results[i]
+                    : lies_in_weights(whole->cx, x->node) ? constant_location(whole, x)
+                                                          : f->homes[x->id];
     }
     statement *s = add_statement(
         block, (statement){.kind = loops ? PLAN_LOOP : PLAN_BRANCH, .condition = j->target.array});

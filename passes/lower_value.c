@@ -250,7 +250,7 @@ term lower_value(nest_builder *b, ir_value x, const point *p)
     /* Only a loop that never runs reads an empty tensor. */
     if (dim_is(ir_shape_count(cx, &x->type.shape), 0))
         return term_const(&b->whole->terms, x->type.dtype, 0);
-    if (x->node->op == IR_CONST || is_packed_constant(cx, x->node))
+    if (lies_in_weights(cx, x->node))
         return lower_constant(b, x, p);
     if (home->array && b->fusion->writers[x->id] != b->job)
         return lower_load(b->whole, home, p);

@@ -16,7 +16,6 @@ typedef enum plan_place {
     PLAN_WEIGHTS,   /* read-only data, shared by the plans of all CPUs */
     PLAN_STATE,     /* the context's memory that lasts from call to call */
     PLAN_WORKSPACE, /* the context's memory */
-    PLAN_SCRATCH,   /* one thread's memory, during one task */
 } plan_place;
 
 typedef struct plan_buffer {
@@ -30,10 +29,10 @@ typedef struct plan_buffer {
     const struct plan_buffer *replaces;
 } plan_buffer;
 
-typedef enum plan_access { PLAN_READ = 1, PLAN_WRITE = 2, PLAN_READ_WRITE = 3 } plan_access;
+typedef enum plan_access { PLAN_READ = 1, PLAN_WRITE = 2 } plan_access; /* either or both */
 
 typedef struct plan_operand {
-    plan_buffer *buffer; /* never in scratch */
+    plan_buffer *buffer;
     plan_access access;
     plan_buffer *spent_by; /* a result that may take its place, if no later step needs it */
 } plan_operand;
