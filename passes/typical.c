@@ -13,25 +13,15 @@ enum {
 
 typedef struct survey {
     double work, narrow_work; /* in products, and in those with too few rows */
-    bool too_short;           /* the symbol in question leaves some result a short axis */
+    bool *too_short;          /* by symbol: it leaves some result a short axis */
 } survey;
 
-static bool mentions(dim d, dim symbol)
-{
-    bool found =
-        d == symbol || (d->a && mentions(d->a, symbol)) || (d->b && mentions(d->b, symbol));
-    for (int i = 0; i < d->n_monomials; i++)
-        for (int j = 0; j < d->monomials[i].degree; j++)
-            found |= mentions(d->monomials[i].atoms[j], symbol);
-    return found;
-}
-
-static void survey_products(const ir_graph *g, dim symbol, survey *s)
+static void survey_products(const ir_graph *g, survey *s)
 {
     for (int i = 0; i < g->nodes.count; i++) {
         const ir_node *node = g->nodes.at[i];
         for (int body = 0; body < ir_body_count(node); body++)
-            survey_products(node->attrs.bodies[body], symbol, s);
+            survey_products(node->attrs.bodies[body], s);
         if (node->op != IR_DOT && node->op != IR_CONV)
             continue;
         const ir_shape *result = &node->results->type.shape, *w = &node->operands[1]->type.shape;
@@ -41,7 +31,8 @@ static void survey_products(const ir_graph *g, dim symbol, survey *s)
             double extent = dim_estimate(result->at[axis]);
             rows *= axis == column_axis ? 1 : MAX(extent, 1);
             weights *= node->op == IR_CONV || axis >= w->rank - 2 ? dim_estimate(w->at[axis]) : 1;
-            s->too_short |= extent < USEFUL_EXTENT && mentions(result->at[axis], symbol);
+            if (extent < USEFUL_EXTENT)
+                dim_mark_symbols(result->at[axis], s->too_short);
         }
         s->work += rows * weights;
         s->narrow_work += rows < USEFUL_EXTENT ? rows * weights : 0;
@@ -51,8 +42,8 @@ static void survey_products(const ir_graph *g, dim symbol, survey *s)
 static survey try_size(const ir_graph *g, dim symbol, int64_t size)
 {
     g->cx->typical.at[symbol->slot] = MIN(MAX(size, symbol->lo), symbol->hi);
-    survey s = {0};
-    survey_products(g, symbol, &s);
+    survey s = {.too_short = NEW_ARRAY(&g->cx->arena, bool, g->cx->symbols.count)};
+    survey_products(g, &s);
     return s;
 }
 
@@ -80,12 +71,14 @@ void guess_typical_sizes(const ir_graph *g)
     for (int i = 0; i < cx->symbols.count; i++) {
         dim symbol = cx->symbols.at[i];
         int64_t size = LEAST_LENGTH;
-        while (!is_batch(g, symbol) && try_size(g, symbol, size).too_short && size < MOST_LENGTH)
+        while (!is_batch(g, symbol) && try_size(g, symbol, size).too_short[i] && size < MOST_LENGTH)
             size *= 2;
     }
     for (int i = 0; i < cx->symbols.count; i++) {
         dim symbol = cx->symbols.at[i];
-        survey s = is_batch(g, symbol) ? try_size(g, symbol, 1) : (survey){1, 0, false};
+        if (!is_batch(g, symbol))
+            continue;
+        survey s = try_size(g, symbol, 1);
         if (2 * s.narrow_work < s.work)
             continue;
         int broken = broken_guards(g);
