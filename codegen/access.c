@@ -6,8 +6,6 @@
 
 #include <stdlib.h>
 
-enum { MAX_LANES = 64 };
-
 static ll_value lanes_below(emitter *e, int lanes, ll_value count)
 {
     count = ll_elementwise(e->l, IR_CONVERT, IR_I64, IR_I32, &count);

@@ -8,6 +8,8 @@
 #include "codegen/ll.h"
 #include "passes/term.h"
 
+enum { MAX_LANES = 64 }; /* bytes in the widest vector */
+
 typedef struct emitter {
     ll *l;
     ll_value frame, scratch;

@@ -79,7 +79,7 @@ static void emit_level(const stretch *s, void *user)
 static ll_value join_lanes(ll *l, term sum, ll_value x)
 {
     for (int half = ll_lanes(x) / 2; half >= 1; half /= 2) {
-        int picks[DIM_SLOTS];
+        int picks[MAX_LANES];
         for (int i = 0; i < 2 * half; i++)
             picks[i] = i;
         ll_value low = half > 1 ? ll_shuffle(l, x, NULL, half, picks) : ll_extract(l, x, 0);

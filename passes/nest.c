@@ -52,6 +52,11 @@ term nest_rescue(const nest *n)
     return t && t->operands[1]->kind == TERM_REDUCE ? t : NULL;
 }
 
+term nest_usual_reduction(const nest *n)
+{
+    return nest_rescue(n) ? NULL : nest_reduction(n);
+}
+
 term_list nest_usual_parts(const nest *n)
 {
     term_list parts = term_parts(n->root), usual = {0};

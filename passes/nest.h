@@ -17,8 +17,7 @@ typedef struct loop {
     bool serial; /* each turn needs the one before */
 
     /* Its schedule. It advances by steps[0] while that many turns remain, then by steps[1], and so
-     * on. What is left is one of `rests`, or in a ragged loop any
-     * part of a vector. */
+     * on. What is left is one of `rests`, or in a ragged loop any part of a vector. */
     int n_steps, steps[MAX_LOOP_STEPS];
     int rests[2]; /* 0 for none */
     bool ragged;
@@ -55,8 +54,8 @@ typedef struct nest {
     /* Unless 0, each point loads what the one before it loads this many turns later. */
     int slide;
     bool lanes_first; /* the tile is emitted row by row, and not vector by vector */
-    term_list
-        prefetches; /* loads whose addresses are fetched ahead on each turn of the reduction */
+    /* Loads whose addresses are fetched ahead on each turn of the reduction. */
+    term_list prefetches;
 } nest;
 
 dim loop_index(const loop *l);
@@ -70,7 +69,8 @@ void nest_narrow(nest *n, loop *l, dim begin, dim count, dim extent);
 term nest_reduction(const nest *n);
 /* The IR_FINITE_OR whose second choice is the reduction, which then almost never runs; or NULL. */
 term nest_rescue(const nest *n);
-/* The terms that run in the usual course. */
+/* The reduction, if any, and the terms that run in the usual course. */
+term nest_usual_reduction(const nest *n);
 term_list nest_usual_parts(const nest *n);
 /* Whether a reduction sums products, and nothing else happens in its loop. */
 bool is_contraction(term reduction);

@@ -28,7 +28,7 @@ static void print_loops(FILE *out, const nest *n, const loop_list *loops)
 
 static void print_stage(FILE *out, const nest *n, int indent)
 {
-    term reduction = nest_rescue(n) ? NULL : nest_reduction(n);
+    term reduction = nest_usual_reduction(n);
     fprintf(out, "%*s  %s ", indent, "",
             !reduction                  ? "map"
             : is_contraction(reduction) ? "product"

@@ -84,7 +84,7 @@ typedef struct product {
 
 static bool find_product(const nest *n, product *p)
 {
-    term reduction = nest_rescue(n) ? NULL : nest_reduction(n);
+    term reduction = nest_usual_reduction(n);
     if (!reduction || !is_contraction(reduction) || !find_loop(&n->loops, n->lane_slot))
         return false;
     const term *factors = reduction->operands[0]->operands;

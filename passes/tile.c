@@ -269,10 +269,10 @@ static int most_rows(const tiling *s, const loop *row)
     bool moving = row->count != row->extent ? !row->last_count : !dim_is_const(row->extent);
     for (int i = 0; i < s->parts.count; i++) {
         term t = s->parts.at[i];
-        dim stride =
-            term_is_memory(t) && t->slots & REDUCE_SLOTS ? term_stride(t, row->slot) : row->extent;
-        moving |=
-            term_is_memory(t) && t->slots & REDUCE_SLOTS && (!stride || !dim_is_const(stride));
+        if (!term_is_memory(t) || !(t->slots & REDUCE_SLOTS))
+            continue;
+        dim stride = term_stride(t, row->slot);
+        moving |= !stride || !dim_is_const(stride);
     }
     return (int)MIN(moving ? MAX_MOVING_ROWS : MAX_ROWS, height_of(row));
 }
@@ -348,12 +348,12 @@ static void tile_reduction(tiling *s)
     s->epilogue_registers = MIN(s->epilogue_registers, s->cpu->registers / 2);
     const loop *best = NULL;
     int best_rows = 1, best_vectors = 1;
+    int widest = most_vectors(s, is_streaming(s) ? 1 : MAX_VECTORS);
     double least = INFINITY;
     for (int i = s->n->loops.count; i >= 0; i--) {
         const loop *row = i < s->n->loops.count ? &s->n->loops.at[i] : NULL;
         for (int rows = most_rows(s, row); rows > (row ? 1 : 0); rows--)
-            for (int vectors = most_vectors(s, is_streaming(s) ? 1 : MAX_VECTORS); vectors > 0;
-                 vectors--) {
+            for (int vectors = widest; vectors > 0; vectors--) {
                 double cycles = fits_registers(s, row, rows, vectors)
                                     ? tile_cycles(s, row, rows, vectors)
                                     : INFINITY;
@@ -416,7 +416,7 @@ static void tile_plain(tiling *s)
 tile choose_tile(nest *n, const ir_cpu *cpu)
 {
     tiling s = {.n = n, .cpu = cpu, .parts = nest_usual_parts(n), .fixed_points = 1};
-    s.reduction = nest_rescue(n) ? NULL : nest_reduction(n);
+    s.reduction = nest_usual_reduction(n);
     for (int slot = 0; slot < DIM_SLOTS; slot++)
         s.tile.size[slot] = 1;
     n->transposing_slot = NO_SLOT;
