@@ -18,6 +18,7 @@ typedef struct ll {
     LLVMBuilderRef builder;
     ll_value function; /* being written */
     const ir_cpu *cpu; /* that it is for */
+    bool exact;        /* an FMA is rounded once, and subnormals are kept, whatever that costs */
 } ll;
 
 /* An empty module, which the arena disposes of. */

@@ -1,6 +1,7 @@
 /* Elementwise primitives as instructions. None gives poison, traps or calls a library. */
 #include "codegen/ll_internal.h"
 
+#include "codegen/ll_packed.h"
 #include "ir/formula.h"
 #include "ir/scalar.h"
 
@@ -108,25 +109,6 @@ static ll_value quotient_of(ll *l, ir_dtype dtype, ll_value x, ll_value y)
     return LLVMBuildCast(b, is_signed(dtype) ? LLVMFPToSI : LLVMFPToUI, ratio, LLVMTypeOf(x), "");
 }
 
-/* In the form that LLVM makes one pmaddwd of. */
-static ll_value multiply_pairs(ll *l, ir_dtype dtype, const ll_value *x)
-{
-    int lanes = ll_lanes(x[0]), *picks = NEW_ARRAY(&l->cx->arena, int, 2 * lanes);
-    ll_value halves[2];
-    for (int i = 0; i < 2; i++) {
-        ll_value word = ll_elementwise(l, IR_CONVERT, dtype, IR_I32, &x[i]);
-        word = LLVMBuildBitCast(l->builder, word, ll_type(l, IR_I16, 2 * lanes), "");
-        halves[i] = ll_elementwise(l, IR_CONVERT, IR_I16, IR_I32, &word);
-    }
-    ll_value products = LLVMBuildMul(l->builder, halves[0], halves[1], "");
-    for (int i = 0; i < 2 * lanes; i++)
-        picks[i / 2 + i % 2 * lanes] = i;
-    ll_value low = ll_shuffle(l, products, NULL, lanes, picks);
-    ll_value sum =
-        LLVMBuildAdd(l->builder, low, ll_shuffle(l, products, NULL, lanes, picks + lanes), "");
-    return ll_elementwise(l, IR_CONVERT, IR_I32, dtype, &sum);
-}
-
 static ll_value divide(ll *l, ir_op op, ir_dtype dtype, ll_value x, ll_value y)
 {
     LLVMBuilderRef b = l->builder;
@@ -175,7 +157,7 @@ static ll_value integer_op(ll *l, ir_op op, ir_dtype dtype, ll_value *x)
                    ? intrinsic(l, "llvm.abs", (ll_value[]){x[0], ll_constant(l, IR_BOOL, false)})
                    : x[0];
     case IR_FMA: return LLVMBuildAdd(b, LLVMBuildMul(b, x[0], x[1], ""), x[2], "");
-    case IR_MUL_PAIRS: return multiply_pairs(l, dtype, x);
+    case IR_MUL_PAIRS: return ll_multiply_pairs(l, dtype, x);
     case IR_AND: return LLVMBuildAnd(b, x[0], x[1], "");
     case IR_OR: return LLVMBuildOr(b, x[0], x[1], "");
     case IR_XOR: return LLVMBuildXor(b, x[0], x[1], "");

@@ -175,6 +175,7 @@ bool compile_program(const program *p, const char *name, codegen_product product
                        p->weight_bytes >> 20, MAX_WEIGHT_BYTES >> 20);
     int errors = cx->errors.count;
     ll *l = ll_create(cx, name);
+    l->exact = p->options.precision == PLAN_EXACT;
     LLVMTargetMachineRef machine = create_machine(l, p->target);
     if (!machine)
         return false;

@@ -101,9 +101,23 @@ static bool translate(ir_context *cx, const tg_compile_options *given, driver_op
     *options = (driver_options){.name = given->name,
                                 .triple = given->target,
                                 .cpus = given->cpus,
-                                .features = given->features};
-    if (given->n_dims < 0 || given->n_constants < 0 || given->n_states < 0)
+                                .features = given->features,
+                                .lowering.grad = given->grad,
+                                .planning = {.precision = (plan_precision)given->precision,
+                                             .storage = (plan_storage)given->weights,
+                                             .external_weights = given->external_weights}};
+    if (given->n_dims < 0 || given->n_constants < 0 || given->n_states < 0 || given->n_wrt < 0)
         return ir_fail(cx, NULL, "a count in the options is negative");
+    if ((unsigned)given->precision > TG_PRECISION_REDUCED ||
+        (unsigned)given->weights > TG_WEIGHTS_INT4)
+        return ir_fail(cx, NULL,
+                       "options.precision or options.weights is none of its enum's values");
+    for (int i = 0; i < given->n_wrt; i++) {
+        if (!present(cx, given->wrt, "options.wrt") ||
+            !present(cx, given->wrt[i], "a name in options.wrt"))
+            return false;
+        PUSH(&cx->arena, options->lowering.wrt, given->wrt[i]);
+    }
     for (int i = 0; i < given->n_dims; i++) {
         if (!present(cx, given->dims, "options.dims") ||
             !present(cx, given->dims[i].name, "the name of a dimension"))
@@ -176,7 +190,7 @@ static bool compile_in_process(ir_context *cx, const request *r)
     const ir_target *target = prepare(cx, r, true, &options);
     if (target && options.name)
         return ir_fail(cx, NULL, "code compiled in process has no symbols; leave the name NULL");
-    const program *p = target ? driver_plan(cx, &r->model->model, &options.lowering, target) : NULL;
+    const program *p = target ? driver_plan(cx, &r->model->model, &options, target) : NULL;
     jit->info = p ? codegen_load(p, false) : NULL;
     return jit->info != NULL;
 }

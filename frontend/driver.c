@@ -112,11 +112,11 @@ bool driver_load(file_set *files, const char *path, model *m)
                    kind ? kind : "a model's name must end in .json or .onnx");
 }
 
-const program *driver_plan(ir_context *cx, const model *m, const model_options *options,
+const program *driver_plan(ir_context *cx, const model *m, const driver_options *options,
                            const ir_target *target)
 {
-    const ir_graph *g = model_lower(cx, m, options);
-    return g ? plan_program(g, target, &(plan_options){0}) : NULL;
+    const ir_graph *g = model_lower(cx, m, &options->lowering);
+    return g ? plan_program(g, target, &options->planning) : NULL;
 }
 
 /* The size of each symbol that the options fix, as an int64_t. Lowering has checked them. */
@@ -207,7 +207,7 @@ bool driver_write(file_set *files, const model *m, const driver_options *options
     const char *name = options->name;
     if (!name)
         name = codegen_name(cx, path_with_extension(a, path_name(path), ""));
-    const program *p = driver_plan(cx, m, &options->lowering, target);
+    const program *p = driver_plan(cx, m, options, target);
     return p && write_product(files, p, name, product_of(path)->product, path) &&
            write_product(files, p, name, CODEGEN_HEADER, path_with_extension(a, path, ".h")) &&
            file_commit(files);

@@ -11,6 +11,7 @@
 typedef struct driver_options {
     const char *name, *triple, *cpus, *features;
     model_options lowering;
+    plan_options planning;
 } driver_options;
 
 /* Checks the options, and gives their target or NULL. `in_process` code is for this machine. */
@@ -20,7 +21,7 @@ bool driver_check_output(ir_context *cx, const driver_options *options, const ch
 
 bool driver_load(file_set *files, const char *path, model *m);
 /* Lowers and plans. NULL after an error. */
-const program *driver_plan(ir_context *cx, const model *m, const model_options *options,
+const program *driver_plan(ir_context *cx, const model *m, const driver_options *options,
                            const ir_target *target);
 /* Writes and commits the product that `path` names, which driver_check_output has passed. */
 bool driver_write(file_set *files, const model *m, const driver_options *options,

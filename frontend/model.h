@@ -155,6 +155,9 @@ typedef struct model_options {
     /* For `tgcc run`. One of these is bound only if it decides a shape or an attribute, and its
      * shape fixes no symbol until then. The lowered graph's inputs tell which ones were not. */
     LIST(model_binding) available;
+    /* --grad and --wrt: for each input or named constant NAME of `wrt`, an output grad_NAME. */
+    const char *grad;
+    model_names wrt;
 } model_options;
 
 /* The graph of primitives, with the model's input and output names and order, but for the states,

@@ -18,6 +18,8 @@ typedef struct ir_cpu {
     bool fma;
     bool rounding;          /* floor, ceil and round are instructions */
     int l1_bytes, l2_bytes; /* data cache per core */
+    bool byte_dot;          /* one instruction adds four products of bytes to each i32 lane */
+    bool optional; /* in a default set, for byte_dot alone: left out where that is unused */
 } ir_cpu;
 
 enum { IR_MAX_CPUS = 8 };

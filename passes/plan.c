@@ -95,7 +95,7 @@ static bool plan_for_cpu(const lowered *nests, const ir_cpu *cpu, plan *result)
 
 static const ir_graph *after(const char *pass, const ir_graph *g, const plan_options *options)
 {
-    if (g && options && options->dump_after && strcmp(options->dump_after, pass) == 0)
+    if (g && options->dump_after && strcmp(options->dump_after, pass) == 0)
         ir_print(options->dump, g);
     return g;
 }
@@ -104,7 +104,8 @@ const program *plan_program(const ir_graph *g, const ir_target *target, const pl
 {
     ir_context *cx = g->cx;
     program *result = NEW(&cx->arena, program);
-    *result = (program){.graph = g, .target = target, .dims = ir_port_symbols(g)};
+    *result =
+        (program){.graph = g, .target = target, .options = *options, .dims = ir_port_symbols(g)};
     plan_states(result);
 
     /* The builder has simplified the graph, and it verifies the result of each pass. */

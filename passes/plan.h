@@ -85,9 +85,24 @@ typedef struct plan_state {
     int64_t offset, bytes;
 } plan_state;
 
+/* See docs/numerics.md. The orders are those of tg_precision and tg_weight_type. */
+typedef enum plan_precision { PLAN_STANDARD, PLAN_EXACT, PLAN_REDUCED } plan_precision;
+typedef enum plan_storage { PLAN_AS_GIVEN, PLAN_F16, PLAN_BF16, PLAN_INT8, PLAN_INT4 } plan_storage;
+
+/* Zeroed options are the defaults. */
+typedef struct plan_options {
+    plan_precision precision;
+    plan_storage storage;  /* of the weights of products and look-ups */
+    bool external_weights; /* they go to a file of their own */
+    /* Where set, the graph is printed to `dump` after the pass of this name. */
+    const char *dump_after;
+    FILE *dump;
+} plan_options;
+
 typedef struct program {
     const ir_graph *graph; /* for its ports */
     const ir_target *target;
+    plan_options options;
     plan plans[IR_MAX_CPUS]; /* one for each of the target's CPUs */
     struct weights *weights;
     size_t weight_bytes;
@@ -96,12 +111,6 @@ typedef struct program {
     int64_t state_bytes;   /* a word for each of `dims` and then the states; 0 without any */
     bool overwrites_state; /* a call that fails may have changed it */
 } program;
-
-typedef struct plan_options {
-    /* Where set, the graph is printed to `dump` after the pass of this name. */
-    const char *dump_after;
-    FILE *dump;
-} plan_options;
 
 /* The names that dump_after takes, in order, ending in NULL. */
 extern const char *const plan_pass_names[];

@@ -28,10 +28,14 @@ typedef enum flag {
     FLAG_DIM,
     FLAG_CONST,
     FLAG_STATE,
+    FLAG_GRAD,
+    FLAG_WRT,
     FLAG_TARGET,
     FLAG_CPU,
     FLAG_FEATURES,
     FLAG_PRECISION,
+    FLAG_WEIGHTS,
+    FLAG_EXTERNAL_WEIGHTS,
     FLAG_INPUTS,
     FLAG_INPUT,
     FLAG_THREADS,
@@ -60,11 +64,16 @@ static const struct flag_row {
     [FLAG_CONST] = {"const", "NAME=FILE", MODEL, "bind an input at compile time", true},
     [FLAG_STATE] = {"state", "OUT=IN", MODEL, "keep an output as the next input; * pairs many",
                     true},
+    [FLAG_GRAD] = {"grad", "OUT", MODEL, "add the gradients of this output, as grad_NAME", false},
+    [FLAG_WRT] = {"wrt", "A[,B...]", MODEL, "the inputs and weights that --grad is for", true},
     [FLAG_TARGET] = {"target", "TRIPLE", MODEL, "what to compile for (this machine's triple)",
                      false},
     [FLAG_CPU] = {"cpu", "A[,B...]", MODEL, "CPUs (a portable set; 'native' when running)", false},
     [FLAG_FEATURES] = {"features", "+A,-B", MODEL, "instruction set extensions", false},
-    [FLAG_PRECISION] = {"precision", "standard", MODEL, "which reorderings are allowed", false},
+    [FLAG_PRECISION] = {"precision", "MODE", MODEL, "exact, standard or reduced (standard)", false},
+    [FLAG_WEIGHTS] = {"weights", "TYPE", MODEL, "store weights as f16, bf16, int8 or int4", false},
+    [FLAG_EXTERNAL_WEIGHTS] = {"external-weights", NULL, MODEL,
+                               "put the weights in a file of their own", false},
     [FLAG_INPUTS] = {"inputs", "FILE", RUNNING, "inputs, from .safetensors or .json", true},
     [FLAG_INPUT] = {"input", "NAME=FILE", RUNNING, "one input, from .npy or either of those", true},
     [FLAG_THREADS] = {"threads", "N", RUNNING, "0 means one per core (1)", false},
@@ -190,14 +199,43 @@ static bool parse_pair(cli *c, flag f, const char *value)
     return true;
 }
 
-static bool parse_pass(cli *c, const char *value)
+/* The place of `value` among `names`, which end in NULL; or -1 after an error. */
+static int parse_choice(cli *c, const char *what, const char *value, const char *const *names)
 {
     int count = 0;
-    for (c->after = value; plan_pass_names[count]; count++)
-        if (strcmp(value, plan_pass_names[count]) == 0)
-            return true;
-    return ir_fail(&c->cx, NULL, "unknown pass '%s'; choose from %s", value,
-                   suggest_list(&c->cx.arena, count, plan_pass_names));
+    for (; names[count]; count++)
+        if (strcmp(value, names[count]) == 0)
+            return count;
+    ir_fail(&c->cx, NULL, "unknown %s '%s'; choose from %s", what, value,
+            suggest_list(&c->cx.arena, count, names));
+    return -1;
+}
+
+static bool parse_precision(cli *c, const char *value)
+{
+    static const char *const names[] = {"standard", "exact", "reduced", NULL};
+    int choice = parse_choice(c, "precision", value, names);
+    c->options.planning.precision = (plan_precision)MAX(choice, 0);
+    return choice >= 0;
+}
+
+static bool parse_storage(cli *c, const char *value)
+{
+    static const char *const names[] = {"f16", "bf16", "int8", "int4", NULL};
+    int choice = parse_choice(c, "type of weights", value, names);
+    c->options.planning.storage = (plan_storage)(PLAN_F16 + choice);
+    return choice >= 0;
+}
+
+static bool parse_names(cli *c, flag f, const char *value, model_names *names)
+{
+    for (const char *name = value, *end = value; end == value || *end; name = end + 1) {
+        end = name + strcspn(name, ",");
+        if (end == name)
+            return bad_value(c, f, value, "names with commas between them, as in w,b");
+        PUSH(&c->cx.arena, *names, text_before(c, name, end));
+    }
+    return true;
 }
 
 static bool apply(cli *c, flag f, const char *value)
@@ -214,13 +252,16 @@ static bool apply(cli *c, flag f, const char *value)
     case FLAG_STATE:
     case FLAG_INPUT: return parse_pair(c, f, value);
     case FLAG_INPUTS: PUSH(&c->cx.arena, c->input_sources, (cli_source){.path = value}); break;
-    case FLAG_PRECISION:
-        return strcmp(value, "standard") == 0 || bad_value(c, f, value, "only 'standard'");
+    case FLAG_GRAD: c->options.lowering.grad = value; break;
+    case FLAG_WRT: return parse_names(c, f, value, &c->options.lowering.wrt);
+    case FLAG_PRECISION: return parse_precision(c, value);
+    case FLAG_WEIGHTS: return parse_storage(c, value);
+    case FLAG_EXTERNAL_WEIGHTS: c->options.planning.external_weights = true; break;
     case FLAG_THREADS: return parse_count(c, f, value, 0, MOST_THREADS, &c->threads);
     case FLAG_SEED: return parse_count(c, f, value, 0, UINT32_MAX, &c->seed);
     case FLAG_RUNS: return parse_count(c, f, value, 1, MOST_RUNS, &c->runs);
     case FLAG_TOLERANCE: return parse_tolerance(c, value);
-    case FLAG_AFTER: return parse_pass(c, value);
+    case FLAG_AFTER: c->after = value; return parse_choice(c, "pass", value, plan_pass_names) >= 0;
     case FLAG_REFERENCE: c->reference = true; break;
     case FLAG_PROFILE: c->profile = true; break;
     case FLAG_HELP: c->help = true; break;

@@ -235,7 +235,7 @@ bool call_compile(call *k, bool probes)
     cli *c = k->cli;
     if (!check_guards(k) || !allocate_arguments(k))
         return false;
-    k->program = plan_program(k->graph, c->target, &(plan_options){0});
+    k->program = plan_program(k->graph, c->target, &c->options.planning);
     k->info = k->program ? codegen_load(k->program, probes) : NULL;
     if (!k->info || !succeeded(k, tg_context_create(k->info, (int)c->threads, &k->context)))
         return false;

@@ -4,7 +4,9 @@
 bool cli_inspect(cli *c)
 {
     const ir_graph *g = model_lower(&c->cx, &c->model, &c->options.lowering);
-    plan_options options = {.dump_after = c->after, .dump = stdout};
+    plan_options options = c->options.planning;
+    options.dump_after = c->after;
+    options.dump = stdout;
     const program *p = g ? plan_program(g, c->target, &options) : NULL;
     if (!p || c->after)
         return p != NULL;

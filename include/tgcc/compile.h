@@ -41,6 +41,20 @@ typedef struct tg_state_pair {
     const char *output, *input;
 } tg_state_pair;
 
+typedef enum tg_precision {
+    TG_PRECISION_STANDARD,
+    TG_PRECISION_EXACT,  /* the same bits on every target */
+    TG_PRECISION_REDUCED /* large products in narrower arithmetic */
+} tg_precision;
+
+typedef enum tg_weight_type {
+    TG_WEIGHTS_AS_GIVEN,
+    TG_WEIGHTS_F16,
+    TG_WEIGHTS_BF16,
+    TG_WEIGHTS_INT8,
+    TG_WEIGHTS_INT4
+} tg_weight_type;
+
 /* Zero gives each field its default, and NULL options give them all. Nothing here needs to outlive
  * the call that takes it. */
 typedef struct tg_compile_options {
@@ -54,6 +68,12 @@ typedef struct tg_compile_options {
     const tg_binding *constants;
     int n_states;
     const tg_state_pair *states;
+    const char *grad; /* an output; adds an output grad_NAME for each input or weight in `wrt` */
+    int n_wrt;
+    const char *const *wrt;
+    tg_precision precision;
+    tg_weight_type weights;
+    int external_weights; /* not 0: the weights go to a file of their own */
 } tg_compile_options;
 
 /* From a .json or .onnx file. Weights stay mapped, so their files must not be rewritten in place

@@ -89,7 +89,7 @@ def test_check_lists_every_problem(tgcc, net):
         ("net.json -o a.o --const x", "NAME=FILE"),
         ("net.json -o a.o --cpu z80", "unknown CPU 'z80'"),
         ("net.json -o a.o --target z80-none", "unknown target"),
-        ("net.json -o a.o --precision fast", "only 'standard'"),
+        ("net.json -o a.o --precision fast", "unknown precision 'fast'"),
         ("net.json -o a.o --threads 2", "--threads is for run, verify, bench"),
         ("net.json -o a.json --dim batch=1..4", "cannot hold the bounds"),
         ("net.json -o a.json --name a", "has no name"),

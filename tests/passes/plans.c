@@ -29,7 +29,7 @@ const program *plan_subject(ir_context *cx, const subject *s, int first_cpu)
     }
     ir_output(n.b, "y", s->build(&n, layer_input(&n, &shape)));
     const ir_graph *g = ir_finish(n.b);
-    const program *p = g ? plan_program(g, target_from(cx, first_cpu), NULL) : NULL;
+    const program *p = g ? plan_program(g, target_from(cx, first_cpu), &(plan_options){0}) : NULL;
     if (!p)
         fail_msg("%s: %s", s->name, ir_error_text(cx, cx->errors.at));
     return p;
