@@ -162,6 +162,7 @@ static bool set_feature(ir_context *cx, ir_target *target, const struct feature_
             continue;
         applies = true;
         cpu->needs = on ? cpu->needs | row->bit : cpu->needs & ~row->bit;
+        cpu->byte_dot = cpu->needs & (TG_CPU_AVX_VNNI | TG_CPU_AVX512_VNNI);
         const char *change = arena_printf(&cx->arena, "%c%s", on ? '+' : '-', row->name);
         cpu->llvm_features = append(cx, cpu->llvm_features, ",", change);
     }

@@ -22,7 +22,7 @@ typedef struct ir_cpu {
     bool optional; /* in a default set, for byte_dot alone: left out where that is unused */
 } ir_cpu;
 
-enum { IR_MAX_CPUS = 8 };
+enum { IR_MAX_CPUS = 16 };
 
 typedef struct ir_target {
     const char *triple;

@@ -8,6 +8,7 @@
 #include <tgcc/runtime.h>
 
 #include <stdatomic.h>
+#include <string.h>
 
 enum {
     TGRT_CACHE_LINE = 64,
@@ -20,8 +21,8 @@ enum {
 /* Runs tasks [first, last). */
 typedef void tgrt_kernel(void *const *frame, int64_t first, int64_t last, void *scratch);
 
-/* NAME_init zeroes one of these and sets `identity`, `model`, `variant`, `threads`, `workspace` and
- * `capacity`. */
+/* NAME_init zeroes one of these and sets `identity`, `model`, `variant`, `threads`, `weights`,
+ * `workspace` and `capacity`. */
 struct tg_context {
     /* The model's `run`. The address of its info would not do: the dynamic linker may copy that. */
     tg_status (*identity)(tg_context *context, int64_t *dims, void *const *tensors);
@@ -30,7 +31,8 @@ struct tg_context {
     int64_t threads;
     const char *detail;
     const tg_model_info *model;
-    int64_t spoilt; /* not 0: the state is refused until it is reset */
+    int64_t spoilt;      /* not 0: the state is refused until it is reset */
+    const char *weights; /* what follows the header of a weights file, if the model has one */
 
     /* `capacity` bytes: the workspace, then from `scratch` on, `scratch_bytes` for each thread. */
     char *workspace;
@@ -63,13 +65,55 @@ enum {
 /* Takes the context for one call, as generated code does. */
 static inline tg_status tgrt_enter(tg_context *c)
 {
-    return atomic_exchange_explicit(&c->busy, 1, memory_order_acquire) ? TG_ERROR_BUSY : TG_OK;
+#if ATOMIC_INT_LOCK_FREE == 2
+    int busy = atomic_exchange_explicit(&c->busy, 1, memory_order_acquire);
+#else
+    /* A Cortex-M0 has no exchange. This much still refuses a call that interrupts another. */
+    int busy = atomic_load_explicit(&c->busy, memory_order_acquire);
+    atomic_store_explicit(&c->busy, 1, memory_order_relaxed);
+#endif
+    return busy ? TG_ERROR_BUSY : TG_OK;
 }
 
 static inline tg_status tgrt_leave(tg_context *c, tg_status status)
 {
     atomic_store_explicit(&c->busy, 0, memory_order_release);
     return status;
+}
+
+/* The file that --external-weights writes: this header, then the weights, in whole cache lines.
+ * Every target is little-endian. A model's info points to a copy of the header that it needs. */
+#define TGRT_WEIGHTS_MAGIC "tgccwts"
+enum { TGRT_WEIGHTS_VERSION = 1, TGRT_IDENTITY_WORDS = 4 };
+
+typedef struct tgrt_weights_header {
+    char magic[sizeof TGRT_WEIGHTS_MAGIC];
+    uint64_t version;
+    uint64_t bytes; /* after the header */
+    uint64_t unused;
+    uint64_t identity[TGRT_IDENTITY_WORDS];
+} tgrt_weights_header;
+
+_Static_assert(sizeof(tgrt_weights_header) == TGRT_CACHE_LINE, "the weights start on a line");
+
+/* The header for these weights, so a file is sound if it opens with the header for its rest. The
+ * identity tells mix-ups and damage, not forgery: each word goes through a one-to-one step of one
+ * of several chains, which together keep up with memory. */
+static inline tgrt_weights_header tgrt_weights_header_for(const char *weights, size_t bytes)
+{
+    const uint64_t odd = 0x9e3779b97f4a7c15; /* 2^64 over the golden ratio */
+    tgrt_weights_header header = {TGRT_WEIGHTS_MAGIC, TGRT_WEIGHTS_VERSION, bytes, 0, {0}};
+    uint64_t chains[TGRT_IDENTITY_WORDS] = {0};
+    for (; bytes >= sizeof chains; bytes -= sizeof chains)
+        for (int i = 0; i < TGRT_IDENTITY_WORDS; i++) {
+            uint64_t word;
+            memcpy(&word, weights, sizeof word);
+            weights += sizeof word;
+            word = (chains[i] + word + 1) * odd;
+            chains[i] = word ^ word >> 32;
+        }
+    memcpy(header.identity, chains, sizeof chains);
+    return header;
 }
 
 #endif
