@@ -158,6 +158,7 @@ typedef struct model_options {
     /* --grad and --wrt: for each input or named constant NAME of `wrt`, an output grad_NAME. */
     const char *grad;
     model_names wrt;
+    model_names unfrozen; /* --unfreeze: constants that become inputs. In both, * is any text. */
 } model_options;
 
 /* The graph of primitives, with the model's input and output names and order, but for the states,
