@@ -26,6 +26,7 @@ typedef struct ir_error {
 typedef struct ir_context {
     arena arena;
     map dims, symbol_names;
+    map functions; /* see ir/custom.h */
     int n_dims;
     int dim_attempts, dim_overflows;       /* see ir/dim_internal.h */
     LIST(const struct dim_node *) symbols; /* in order of creation */

@@ -79,6 +79,7 @@ const ir_op_row ir_ops[IR_OP_COUNT] = {
 
     [IR_IF] = {"if", IR_CLASS_CONTROL, -1, ANY, 0},
     [IR_WHILE] = {"while", IR_CLASS_CONTROL, -1, ANY, 0},
+    [IR_CUSTOM] = {"custom", IR_CLASS_CONTROL, -1, ANY, 0},
 };
 
 ir_bits ir_identity(ir_op combine, ir_dtype dtype)

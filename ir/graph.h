@@ -94,6 +94,9 @@ typedef enum ir_op {
      * bodies[0] maps (carried.., fixed..) to the next (go, carried..), whose types do not change.
      */
     IR_WHILE,
+    /* Calls the C function of attrs.custom. Its results are the new values of the operands that it
+     * updates, and then one of each declared type. It is dropped if none of them is needed. */
+    IR_CUSTOM,
 
     IR_OP_COUNT
 } ir_op;
@@ -129,6 +132,13 @@ typedef struct ir_window {
     int64_t size[IR_MAX_RANK], stride[IR_MAX_RANK], dilation[IR_MAX_RANK];
 } ir_window;
 
+typedef struct ir_call {
+    const char *function;
+    unsigned updated; /* one bit for each operand that it writes as well as reads */
+    int n_types;
+    const ir_type *types; /* of the results that it only writes */
+} ir_call;
+
 typedef struct ir_attrs {
     ir_op combine;
     int axis, panel;
@@ -147,6 +157,7 @@ typedef struct ir_attrs {
         dim before[IR_MAX_RANK];
         ir_window window;
         const struct ir_graph *bodies[2];
+        ir_call custom;
     };
 } ir_attrs;
 

@@ -2,6 +2,7 @@
  * heap rather than in the arena, so that each is freed after its last use. */
 #include "ir/interpret.h"
 
+#include "ir/custom.h"
 #include "ir/evaluate.h"
 
 #include <inttypes.h>
@@ -63,14 +64,19 @@ static ir_dtype carrier(const interpreter *in, ir_dtype dtype)
     return in->arithmetic == IR_IN_F64 && dtype == IR_F32 ? IR_F64 : dtype;
 }
 
+/* Zeros of x's shape. */
+static bool allocate_value(const interpreter *in, ir_value x, ir_dtype dtype, ir_tensor *t)
+{
+    *t = (ir_tensor){.dtype = dtype, .rank = x->type.shape.rank};
+    for (int axis = 0; axis < t->rank; axis++)
+        t->shape[axis] = dim_evaluate(x->type.shape.at[axis], in->symbols);
+    return allocate_data(in, x->node->origin, t);
+}
+
 static bool run_primitive(const interpreter *in, const ir_node *node, const ir_tensor *operands,
                           ir_tensor *result)
 {
-    const ir_type *type = &node->results[0].type;
-    *result = (ir_tensor){.dtype = carrier(in, type->dtype), .rank = type->shape.rank};
-    for (int axis = 0; axis < result->rank; axis++)
-        result->shape[axis] = dim_evaluate(type->shape.at[axis], in->symbols);
-    if (!allocate_data(in, node->origin, result))
+    if (!allocate_value(in, node->results, carrier(in, node->results->type.dtype), result))
         return false;
     ir_evaluation e = {.node = node,
                        .arithmetic = in->arithmetic,
@@ -105,6 +111,58 @@ static bool run_while(const interpreter *in, const ir_node *node, ir_tensor *ope
     return ok;
 }
 
+/* Between a value's own dtype and its carrier. */
+static bool copy_as(const interpreter *in, ir_value x, const ir_tensor *from, ir_dtype dtype,
+                    ir_tensor *to)
+{
+    if (from->dtype == dtype)
+        return duplicate(in, from, to);
+    if (!allocate_value(in, x, dtype, to))
+        return false;
+    for (int64_t i = 0, count = ir_tensor_count(to); i < count; i++)
+        ir_tensor_set(
+            to, i,
+            ir_bits_from_double(dtype, ir_bits_to_double(from->dtype, ir_tensor_get(from, i))));
+    return true;
+}
+
+static bool call_function(const interpreter *in, const ir_node *node, const ir_tensor *passed)
+{
+    void *tensors[IR_MAX_CUSTOM_TENSORS];
+    const int64_t *shapes[IR_MAX_CUSTOM_TENSORS];
+    for (int i = 0; i < ir_tensors_passed(node); i++) {
+        tensors[i] = passed[i].data;
+        shapes[i] = passed[i].shape;
+    }
+    ir_function function = ir_find_function(in->cx, node);
+    int status = function ? function(tensors, shapes) : 0;
+    if (status)
+        ir_fail(in->cx, node->origin, "%s failed with status %d", node->attrs.custom.function,
+                status);
+    return function && !status;
+}
+
+/* The function gets copies, which are aligned and have the declared dtypes. */
+static bool run_custom(const interpreter *in, const ir_node *node, const ir_tensor *operands,
+                       ir_tensor *results)
+{
+    int count = ir_tensors_passed(node);
+    ir_tensor *passed = allocate(in, node->origin, (size_t)count, sizeof *passed);
+    bool ok = passed != NULL;
+    for (int i = 0; ok && i < node->n_operands; i++)
+        ok =
+            copy_as(in, node->operands[i], &operands[i], node->operands[i]->type.dtype, &passed[i]);
+    for (int i = ir_updated_count(node); ok && i < node->n_results; i++)
+        ok = allocate_value(in, &node->results[i], node->results[i].type.dtype,
+                            &passed[ir_place_of_result(node, i)]);
+    ok = ok && call_function(in, node, passed);
+    for (int i = 0; ok && i < node->n_results; i++)
+        ok = copy_as(in, &node->results[i], &passed[ir_place_of_result(node, i)],
+                     carrier(in, node->results[i].type.dtype), &results[i]);
+    free_tensors(passed, count);
+    return ok;
+}
+
 /* The results' data is the caller's to free, even after a failure. */
 static bool run_node(const interpreter *in, const ir_node *node, ir_tensor *operands,
                      ir_tensor *results)
@@ -114,6 +172,8 @@ static bool run_node(const interpreter *in, const ir_node *node, ir_tensor *oper
                          &operands[1], results);
     if (node->op == IR_WHILE)
         return run_while(in, node, operands, results);
+    if (node->op == IR_CUSTOM)
+        return run_custom(in, node, operands, results);
     return run_primitive(in, node, operands, results);
 }
 

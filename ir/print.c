@@ -83,6 +83,10 @@ static void print_attrs(FILE *out, ir_context *cx, const ir_node *node)
         print_integers(out, "step ", shape->rank, a->step);
         break;
     case IR_MEASURE: print_dims(out, "as ", 1, &a->symbol); break;
+    case IR_CUSTOM:
+        fputs(" calls ", out);
+        print_text(out, a->custom.function);
+        break;
     case IR_PAD: print_dims(out, "before ", shape->rank, a->before); break;
     case IR_REDUCE:
         for (int i = 0; i < shape->rank; i++)

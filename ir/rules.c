@@ -2,6 +2,8 @@
  * guard, is the builder's work. */
 #include "ir/rules.h"
 
+#include "ir/custom.h"
+
 #include <inttypes.h>
 
 static bool refuse(ir_ruling *r, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -430,6 +432,23 @@ static bool rule_control(ir_ruling *r, const ir_node *node, struct ir_result *re
     return !loops || check_port(r, "condition", first, &flag);
 }
 
+static bool rule_custom(ir_ruling *r, const ir_node *node, struct ir_result *results)
+{
+    const ir_call *call = &node->attrs.custom;
+    if (ir_tensors_passed(node) > IR_MAX_CUSTOM_TENSORS)
+        return refuse(r, "a function takes at most %d tensors", IR_MAX_CUSTOM_TENSORS);
+    if (node->n_results == 0 || node->n_results != ir_updated_count(node) + call->n_types)
+        return refuse(r, "the function writes nothing; declare a result, or an operand it writes");
+    for (int i = 0; i < node->n_results; i++) {
+        int fresh = ir_place_of_result(node, i) - node->n_operands;
+        results[i].type =
+            fresh < 0 ? node->operands[node->n_operands + fresh]->type : call->types[fresh];
+        if (!ir_rule_on_type(r, &results[i].type))
+            return false;
+    }
+    return true;
+}
+
 static bool rule_operation(ir_ruling *r, const ir_node *node, ir_type *type)
 {
     ir_dtype wanted = type->dtype;
@@ -470,7 +489,7 @@ bool ir_rule_on_node(ir_ruling *r, const ir_node *node, struct ir_result *result
 {
     const ir_op_row *row = &ir_ops[node->op];
     if (row->class == IR_CLASS_CONTROL)
-        return rule_control(r, node, results);
+        return (node->op == IR_CUSTOM ? rule_custom : rule_control)(r, node, results);
     if ((row->arity >= 0 && node->n_operands != row->arity) || node->n_results != 1)
         return refuse(r, "%s cannot have %d operands and %d results", row->name, node->n_operands,
                       node->n_results);

@@ -3,6 +3,7 @@
  * computing it in place would repeat too much work. */
 #include "passes/fuse.h"
 
+#include "ir/custom.h"
 #include "passes/layout.h"
 #include "passes/state.h"
 #include "passes/view.h"
@@ -458,6 +459,61 @@ static void fuse_sort(fuser *f, const ir_node *node)
     place(f, node->operands[0], &keys);
 }
 
+static bool lies_in_whole_rows(const fuser *f, ir_value x)
+{
+    const array *a = f->result.homes[x->id].array;
+    if (!a || !ir_type_equal(&a->type, &x->type) || a->layout.panel)
+        return false;
+    layout rows = layout_row_major(a->type.shape.rank);
+    strides has = layout_strides(f->cx, &a->layout, &a->type);
+    strides wanted = layout_strides(f->cx, &rows, &a->type);
+    for (int axis = 0; axis < a->type.shape.rank; axis++)
+        if (has.of[axis] != wanted.of[axis] && !dim_is(a->type.shape.at[axis], 1))
+            return false;
+    return true;
+}
+
+static location pass_result(fuser *f, ir_value x)
+{
+    location *home = &f->result.homes[x->id];
+    if (!lies_in_whole_rows(f, x)) {
+        if (home->array)
+            add_copy(f, x, &x->type.shape, home);
+        *home = whole_rows(f, x);
+    }
+    home->array->pinned = true;
+    return *home;
+}
+
+static location pass_operand(fuser *f, ir_value x)
+{
+    if (!lies_in_whole_rows(f, x)) {
+        location rows = whole_rows(f, x);
+        place(f, x, &rows);
+        return rows;
+    }
+    need_in_memory(f, x);
+    f->result.homes[x->id].array->pinned = true;
+    return f->result.homes[x->id];
+}
+
+/* An operand that is updated starts out in the home of its result. */
+static void fuse_call(fuser *f, const ir_node *node)
+{
+    location *passed = NEW_ARRAY(&f->cx->arena, location, ir_tensors_passed(node));
+    for (int r = 0; r < node->n_results; r++)
+        passed[ir_place_of_result(node, r)] = pass_result(f, &node->results[r]);
+    add_job(f, JOB_CALL, node->results, &(ir_shape){0}, &(location){0})->passed = passed;
+    for (int i = 0; i < node->n_operands; i++) {
+        if (passed[i].array) {
+            passed[i].array->overwritten = true;
+            place(f, node->operands[i], &passed[i]);
+        } else if (node->operands[i]->node->op != IR_CONST) {
+            passed[i] = pass_operand(f, node->operands[i]);
+        }
+    }
+}
+
 static void fuse_measure(fuser *f, const ir_node *node)
 {
     const location *home = home_of(f, node->results);
@@ -488,7 +544,9 @@ static void fuse_node(fuser *f, const ir_node *node)
 {
     if (node->op == IR_PARAM || lies_in_weights(f->cx, node))
         return;
-    if (ir_ops[node->op].class == IR_CLASS_CONTROL)
+    if (node->op == IR_CUSTOM)
+        fuse_call(f, node);
+    else if (ir_body_count(node))
         fuse_control(f, node);
     else if (node->op == IR_SCAN || node->op == IR_SCATTER)
         fuse_update(f, node);

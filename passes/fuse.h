@@ -12,6 +12,7 @@ typedef enum job_kind {
     JOB_SORT,    /* sorts the keys at `target` */
     JOB_MEASURE, /* sets a symbol from the scalar at `target` */
     JOB_CONTROL, /* an if or a while */
+    JOB_CALL,    /* of the user's function, on `passed` */
 } job_kind;
 
 /* One loop nest to be, or one piece of control flow. */
@@ -21,8 +22,9 @@ typedef struct job {
     ir_value value;
     ir_shape shape;
     location target;
-    int size;     /* operations fused into it */
-    bool reduces; /* it holds the one reduction that a nest may have */
+    const location *passed; /* no array for a constant, which is read where it lies */
+    int size;               /* operations fused into it */
+    bool reduces;           /* it holds the one reduction that a nest may have */
 } job;
 
 typedef struct fusion {

@@ -1,6 +1,7 @@
 /* Turns each job of a fused graph into a nest, and each body into a block. */
 #include "passes/lower.h"
 
+#include "ir/custom.h"
 #include "passes/lower_value.h"
 #include "passes/state.h"
 
@@ -187,6 +188,19 @@ static void lower_control(block_builder *block, const fusion *f, const job *j)
     block->number = whole->n_blocks++;
 }
 
+static void lower_call(block_builder *block, const job *j)
+{
+    lowered *whole = block->whole;
+    const ir_node *node = j->value->node;
+    statement *s = add_statement(block, (statement){.kind = PLAN_CALL, .call = node});
+    for (int i = 0; i < ir_tensors_passed(node); i++)
+        PUSH(&whole->cx->arena, s->passed,
+             j->passed[i].array ? j->passed[i].array
+                                : constant_location(whole, node->operands[i]).array);
+    /* No pipeline reaches across it. */
+    block->number = whole->n_blocks++;
+}
+
 static void lower_guards(block_builder *block, const ir_graph *g, const ir_node *measure)
 {
     for (int i = 0; i < g->guards.count; i++)
@@ -212,6 +226,8 @@ static void lower_graph(block_builder *block, const ir_graph *g, const location 
         const job *j = f.jobs.at[i];
         if (j->kind == JOB_CONTROL)
             lower_control(block, &f, j);
+        else if (j->kind == JOB_CALL)
+            lower_call(block, j);
         else if (j->kind == JOB_MEASURE)
             lower_measure(block, &f, j);
         else if (j->kind == JOB_SORT)

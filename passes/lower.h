@@ -13,6 +13,8 @@ typedef struct statement {
     nest *nest; /* PLAN_KERNEL, unless it is a sort */
     const ir_node *sort;
     const array *keys, *places;
+    const ir_node *call; /* PLAN_CALL, with the tensors that it passes */
+    LIST(const array *) passed;
     ir_guard guard;   /* PLAN_GUARD */
     dim symbol;       /* PLAN_MEASURE */
     array *condition; /* PLAN_BRANCH and PLAN_LOOP; for PLAN_MEASURE, the value */

@@ -51,12 +51,26 @@ static plan_block plan_statements(planner *p, const statement_list *statements)
     return block;
 }
 
+static plan_access access_of_call(const ir_node *call, int place)
+{
+    if (place >= call->n_operands)
+        return PLAN_WRITE;
+    return call->attrs.custom.updated >> place & 1 ? PLAN_READ | PLAN_WRITE : PLAN_READ;
+}
+
 static plan_step *plan_control(planner *p, const statement *s)
 {
     plan_step *step = NEW(&p->cx->arena, plan_step);
     step->kind = s->kind;
     step->guard = s->guard;
     step->symbol = s->symbol;
+    step->call = s->call;
+    if (s->call)
+        PUSH(&p->cx->arena, p->maker.plan->calls, s->call);
+    for (int i = 0; i < s->passed.count; i++)
+        PUSH(&p->cx->arena, step->operands,
+             (plan_operand){.buffer = buffer_of(&p->maker, p->cx, s->passed.at[i]),
+                            .access = access_of_call(s->call, i)});
     if (s->condition)
         PUSH(&p->cx->arena, step->operands,
              (plan_operand){.buffer = buffer_of(&p->maker, p->cx, s->condition),

@@ -46,6 +46,8 @@ typedef enum plan_step_kind {
     PLAN_BRANCH,  /* runs blocks[0] if the bool in operands[0] is true, else blocks[1] */
     PLAN_LOOP,    /* runs blocks[0] while the bool in operands[0] is true */
 } plan_step_kind;
+/* Passes its operands, in order, to the function of `call`. */
+#define PLAN_CALL (PLAN_LOOP + 1)
 
 typedef struct plan_step {
     plan_step_kind kind;
@@ -53,6 +55,7 @@ typedef struct plan_step {
     plan_block blocks[2];
     ir_guard guard;
     dim symbol;
+    const ir_node *call;
 
     /* The rest is for PLAN_KERNEL. */
     int number;                  /* its place in plan.kernel_steps */
@@ -69,6 +72,7 @@ typedef struct plan {
     const ir_cpu *cpu;
     plan_block body;
     LIST(plan_step *) kernel_steps;
+    LIST(const ir_node *) calls; /* of the user's functions */
     LIST(plan_buffer *) buffers;
     /* These two, and the offsets, depend only on the symbols that the caller gives. */
     dim workspace_bytes;

@@ -72,6 +72,15 @@ static void print_kernel(FILE *out, ir_context *cx, const plan_step *step, int i
         print_stage(out, &k->stages[i], indent);
 }
 
+static void print_call(FILE *out, ir_context *cx, const plan_step *step)
+{
+    fprintf(out, "call %s: reads", step->call->attrs.custom.function);
+    print_operands(out, cx, step, PLAN_READ);
+    fputs("; writes", out);
+    print_operands(out, cx, step, PLAN_WRITE);
+    fputc('\n', out);
+}
+
 static void print_block(FILE *out, ir_context *cx, const plan_block *block, int indent)
 {
     for (int i = 0; i < block->count; i++) {
@@ -79,6 +88,8 @@ static void print_block(FILE *out, ir_context *cx, const plan_block *block, int 
         fprintf(out, "%*s", indent, "");
         if (step->kind == PLAN_KERNEL)
             print_kernel(out, cx, step, indent);
+        else if (step->kind == PLAN_CALL)
+            print_call(out, cx, step);
         else if (step->kind == PLAN_GUARD)
             fprintf(out, "require %s >= 0\n", dim_text(step->guard.nonnegative));
         else if (step->kind == PLAN_MEASURE)

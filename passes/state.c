@@ -1,19 +1,30 @@
 /* Where states lie, and which of them are updated in place. */
 #include "passes/state.h"
 
+#include "ir/custom.h"
 #include "passes/array.h"
 #include "passes/view.h"
 
 /* Exporters put a few views, a conversion and a scale between a cache and its product. */
 enum { CACHE_REACH = 16 };
 
+/* The operand that x is made from in place, or NULL. */
+static ir_value overwritten_by(ir_value x)
+{
+    const ir_node *node = x->node;
+    if (node->op != IR_CUSTOM)
+        return node->op == IR_SCATTER ? node->operands[0] : NULL;
+    int place = ir_place_of_result(node, (int)(x - node->results));
+    return place < node->n_operands ? node->operands[place] : NULL;
+}
+
 update_kind kind_of_update(ir_value now, ir_value next, const int *references)
 {
     const ir_node *node = next->node;
     if (next == now || (node->op == IR_CONCAT && node->operands[0] == now))
         return UPDATE_APPENDS;
-    bool scatters = node->op == IR_SCATTER && node->operands[0] == now;
-    return scatters && references[now->id] == 1 ? UPDATE_OVERWRITES : UPDATE_BY_COPY;
+    return overwritten_by(next) == now && references[now->id] == 1 ? UPDATE_OVERWRITES
+                                                                   : UPDATE_BY_COPY;
 }
 
 static bool is_scaled(ir_value x)
