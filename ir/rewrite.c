@@ -1,4 +1,5 @@
 /* Whole graphs inside a builder: rewriting one, inlining one, and making one the body of a node. */
+#include "ir/custom.h"
 #include "ir/emit.h"
 
 typedef struct pass {
@@ -54,7 +55,9 @@ static ir_value *replay(ir_builder *b, const ir_graph *g, const ir_value *argume
         for (int j = 0; j < node->n_operands; j++)
             operands[j] = rebuilt[node->operands[j]->id];
         ir_set_origin(b, node->origin);
-        if (ir_body_count(node))
+        if (node->op == IR_CUSTOM)
+            ir_custom_again(b, node, operands, results);
+        else if (ir_body_count(node))
             replay_control(b, node, operands, p, results);
         else if (node->op != IR_PARAM)
             *results = replay_node(b, node, operands, p);
