@@ -1,8 +1,7 @@
 # cmake -DOUTPUT=file.c -P embed_runtime.cmake, in the root of the repository.
 # Joins the runtime into one C file and writes that as an array, for tgcc to put in a .so.
 file(GLOB sources runtime/*.c)
-set(text "#define _GNU_SOURCE\n")
-foreach(path include/tgcc/runtime.h runtime/abi.h runtime/cpu.h runtime/pool.h ${sources})
+foreach(path runtime/os.h include/tgcc/runtime.h runtime/abi.h runtime/cpu.h runtime/pool.h ${sources})
   file(READ ${path} part)
   string(APPEND text "${part}")
 endforeach()

@@ -1,42 +1,16 @@
-/* Contexts: the choice of code for this CPU, the threads, and the workspace. */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE /* madvise */
-#endif
-
+/* Contexts: the choice of code for this CPU, the weights, the threads and the workspace. */
 #include "pool.h"
 
-#include <stdbool.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
-enum {
-    HUGE_PAGE = 2 << 20,
-    /* From here on huge pages waste less than half of the memory, and spare many TLB misses. */
-    HUGE_PAGE_THRESHOLD = HUGE_PAGE / 2,
-};
+/* From here on huge pages waste less than half of the memory, and spare many TLB misses. */
+enum { HUGE_PAGE_THRESHOLD = TGRT_HUGE_PAGE / 2 };
 
-static size_t round_up(size_t size, size_t unit)
+/* Sizes keep 64 bits until they have passed the context's limit, which fits a size_t. `unit` is a
+ * power of two. */
+static uint64_t round_up(int64_t size, size_t unit)
 {
-    return (size + unit - 1) / unit * unit;
-}
-
-static void *system_allocate(void *user, size_t size, size_t alignment)
-{
-    (void)user;
-    void *memory = aligned_alloc(alignment, size);
-#ifdef MADV_HUGEPAGE
-    if (memory && alignment == HUGE_PAGE)
-        madvise(memory, size, MADV_HUGEPAGE);
-#endif
-    return memory;
-}
-
-static void system_release(void *user, void *memory, size_t size)
-{
-    (void)user;
-    (void)size;
-    free(memory);
+    return ((uint64_t)size + unit - 1) & ~((uint64_t)unit - 1);
 }
 
 static void release_workspace(tg_context *c)
@@ -47,13 +21,14 @@ static void release_workspace(tg_context *c)
     c->capacity = 0;
 }
 
-static bool allocate_workspace(tg_context *c, size_t bytes)
+static bool allocate_workspace(tg_context *c, int64_t bytes)
 {
-    bool huge = bytes >= HUGE_PAGE_THRESHOLD && round_up(bytes, HUGE_PAGE) <= c->memory_limit;
-    size_t alignment = huge ? HUGE_PAGE : TGRT_CACHE_LINE;
-    size_t size = round_up(bytes, alignment);
+    bool huge = TGRT_HUGE_PAGE != 0 && bytes >= HUGE_PAGE_THRESHOLD &&
+                round_up(bytes, TGRT_HUGE_PAGE) <= c->memory_limit;
+    size_t alignment = huge ? (size_t)TGRT_HUGE_PAGE : (size_t)TGRT_CACHE_LINE;
+    uint64_t size = round_up(bytes, alignment);
     if (size <= c->memory_limit)
-        c->workspace = c->allocator.allocate(c->allocator.user, size, alignment);
+        c->workspace = c->allocator.allocate(c->allocator.user, (size_t)size, alignment);
     if (c->workspace)
         c->capacity = (int64_t)size;
     return c->workspace != NULL;
@@ -62,13 +37,13 @@ static bool allocate_workspace(tg_context *c, size_t bytes)
 /* Grows by half at least if it can, so that sizes that creep upwards seldom allocate. */
 static tg_status grow(tg_context *c, int64_t bytes)
 {
-    if (round_up((size_t)bytes, TGRT_CACHE_LINE) > c->memory_limit)
+    if (round_up(bytes, TGRT_CACHE_LINE) > c->memory_limit)
         return TG_ERROR_MEMORY;
     int64_t ample = c->capacity + c->capacity / 2;
     release_workspace(c);
-    if (ample > bytes && allocate_workspace(c, (size_t)ample))
+    if (ample > bytes && allocate_workspace(c, ample))
         return TG_OK;
-    return allocate_workspace(c, (size_t)bytes) ? TG_OK : TG_ERROR_MEMORY;
+    return allocate_workspace(c, bytes) ? TG_OK : TG_ERROR_MEMORY;
 }
 
 static tg_status reserve(tg_context *c, const int64_t *dims)
@@ -93,13 +68,22 @@ static tg_status choose_variant(tg_context *c, uint64_t without)
 static tg_status attach_pool(tg_context *c, const tg_context_options *options)
 {
     tg_status status = TG_OK;
-    if (options->executor.run)
-        status = tgrt_pool_over(&options->executor, &c->own_pool);
-    else if (!options->pool && options->threads != 1)
-        status = tg_pool_create(options->threads, &c->own_pool);
+    if (!options->pool && tgrt_threads_wanted(options) != 1)
+        status = tgrt_pool_create(options, &c->own_pool);
     c->pool = options->pool ? options->pool : c->own_pool;
     c->threads = c->pool ? tgrt_pool_threads(c->pool) : 1;
     return status;
+}
+
+static tg_status attach_weights(tg_context *c, const tg_weights *weights)
+{
+    const char *file = weights ? weights->file : NULL;
+    if (!file)
+        return c->model->weights ? TG_ERROR_NO_WEIGHTS : TG_OK;
+    if (!c->model->weights || memcmp(c->model->weights, file, sizeof(tgrt_weights_header)) != 0)
+        return TG_ERROR_WEIGHTS;
+    c->weights = file + sizeof(tgrt_weights_header);
+    return TG_OK;
 }
 
 static bool options_make_sense(const tg_context_options *o)
@@ -124,38 +108,27 @@ static bool waits_for_dims(const tg_model_info *model)
     return false;
 }
 
-tg_status tg_context_create_with(const tg_model_info *model, const tg_context_options *options,
-                                 tg_context **context)
+/* `options` have an allocator. */
+static tg_status create(const tg_model_info *model, const tg_context_options *options,
+                        tg_context **context)
 {
-    if (context)
-        *context = NULL;
-    if (!model || !options || !context || !options_make_sense(options))
-        return TG_ERROR_ARGUMENT;
-    if (model->abi_version != TG_ABI_VERSION)
-        return TG_ERROR_ABI;
-
-    tg_allocator allocator = options->allocator;
-    if (!allocator.allocate) {
-        /* GCC for AArch64 would keep a compound literal of these in writable data. */
-        allocator.allocate = system_allocate;
-        allocator.release = system_release;
-    }
-    tg_context *c = allocator.allocate(allocator.user, context_bytes(model), TGRT_CACHE_LINE);
+    const tg_allocator *allocator = &options->allocator;
+    tg_context *c = allocator->allocate(allocator->user, context_bytes(model), TGRT_CACHE_LINE);
     if (!c)
         return TG_ERROR_MEMORY;
     memset(c, 0, context_bytes(model));
-    *c = (tg_context){
-        .identity = model->run,
-        .grow = grow,
-        .parallel = tgrt_parallel,
-        .model = model,
-        .allocator = allocator,
-        .memory_limit = options->memory_limit ? options->memory_limit : SIZE_MAX,
-    };
-    if (model->n_states)
-        model->reset(c);
+    c->identity = model->run;
+    c->model = model;
+    c->grow = grow;
+    c->parallel = tgrt_parallel;
+    c->allocator = *allocator;
+    c->memory_limit = options->memory_limit ? options->memory_limit : (size_t)PTRDIFF_MAX;
 
     tg_status status = choose_variant(c, options->without);
+    if (status == TG_OK)
+        status = attach_weights(c, options->weights);
+    if (status == TG_OK && model->n_states)
+        model->reset(c);
     if (status == TG_OK)
         status = attach_pool(c, options);
     if (status == TG_OK && !waits_for_dims(model))
@@ -165,6 +138,20 @@ tg_status tg_context_create_with(const tg_model_info *model, const tg_context_op
     else
         tg_context_destroy(c);
     return status;
+}
+
+tg_status tg_context_create_with(const tg_model_info *model, const tg_context_options *options,
+                                 tg_context **context)
+{
+    if (context)
+        *context = NULL;
+    if (!model || !options || !context || !options_make_sense(options))
+        return TG_ERROR_ARGUMENT;
+    if (model->abi_version != TG_ABI_VERSION)
+        return TG_ERROR_ABI;
+    tg_context_options full = *options;
+    tg_status status = full.allocator.allocate ? TG_OK : tgrt_default_allocator(&full.allocator);
+    return status == TG_OK ? create(model, &full, context) : status;
 }
 
 tg_status tg_context_create(const tg_model_info *model, int threads, tg_context **context)

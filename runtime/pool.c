@@ -5,23 +5,13 @@
  * the kernel before. It takes them from the front, half of what is left at a time, and then takes
  * from the back of the others' shares. A call ends when its tasks are done, not when its workers
  * have reported, so one that is asleep or has lost its core delays nobody. */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE /* sched_getaffinity */
-#endif
-
 #include "pool.h"
 
 #include "cpu.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
-#include <stdalign.h>
-#include <stdbool.h>
-#include <stdlib.h>
 #include <string.h>
-#include <time.h>
-#include <unistd.h>
+
+#ifdef TGRT_HAS_POOL
 
 enum {
     /* A share is cut into at most this many pieces, which its owner takes as 8, 4, 2, 1 and 1. */
@@ -34,9 +24,18 @@ enum {
     LINE_PAIR = 2 * TGRT_CACHE_LINE,
 };
 
+/* ARMv6 and Cortex-M have no wider atomics than 32 bits, except in a library. */
+#if ATOMIC_LLONG_LOCK_FREE == 2
+typedef uint64_t word;
+#else
+typedef uint32_t word;
+#endif
+
 /* A share is one word: the number of its call, and the pieces [front, back) that nobody has taken.
- * The number keeps a thread that is late for one call from taking part of the next. */
-enum { SHARE_FRONT = 1, SHARE_BACK = 1 << 8, SHARE_CALL = 1 << 16 };
+ * The number keeps a thread that is late for one call from taking part of the next. Even in the
+ * narrow word, it comes round only after four million calls. */
+enum { END_RANGE = 2 * PIECES };
+enum { SHARE_FRONT = 1, SHARE_BACK = END_RANGE, SHARE_CALL = END_RANGE * END_RANGE };
 
 typedef struct job {
     tgrt_kernel *kernel;
@@ -47,18 +46,16 @@ typedef struct job {
 
 typedef struct slot {
     /* The line that travels. The slot's thread may read `job` only while it holds a piece. */
-    alignas(LINE_PAIR) _Atomic uint64_t share;
-    _Atomic int64_t finished; /* the tasks of this call that its thread has run */
+    _Alignas(LINE_PAIR) _Atomic word share;
+    _Atomic word finished; /* the tasks of this call that its thread has run */
     _Atomic(void *const *) frame;
     atomic_int threads; /* that take part in the call */
     job job;
 
     /* These change only when the thread falls asleep or is woken. */
-    alignas(LINE_PAIR) atomic_bool asleep;
+    _Alignas(LINE_PAIR) atomic_bool asleep;
     tg_pool *pool;
-    pthread_t thread;
-    pthread_mutex_t mutex;
-    pthread_cond_t woken;
+    tgrt_thread *thread;
 } slot;
 
 _Static_assert(offsetof(slot, job) + sizeof(job) <= TGRT_CACHE_LINE, "a hand-off is one line");
@@ -67,10 +64,11 @@ struct tg_pool {
     int threads, started; /* both count the caller, which has slot 0 */
     int64_t patience_ns;
     tg_executor executor;
+    tg_allocator allocator;
     atomic_bool closing;
 
-    alignas(LINE_PAIR) atomic_bool taken;
-    uint64_t call;
+    _Alignas(LINE_PAIR) atomic_bool taken;
+    word call;
 
     slot slots[];
 };
@@ -95,17 +93,17 @@ static int64_t piece_start(range share, int64_t piece)
 }
 
 /* Takes half of the pieces left in a share of this call, from one end or the other. */
-static bool take(slot *from, uint64_t call, bool at_front, range *pieces)
+static bool take(slot *from, word call, bool at_front, range *pieces)
 {
-    uint64_t share = atomic_load_explicit(&from->share, memory_order_relaxed), rest;
+    word share = atomic_load_explicit(&from->share, memory_order_relaxed), rest;
     do {
-        int front = (uint8_t)(share / SHARE_FRONT), back = (uint8_t)(share / SHARE_BACK);
+        int front = (int)(share / SHARE_FRONT % END_RANGE);
+        int back = (int)(share / SHARE_BACK % END_RANGE);
         if (share / SHARE_CALL != call || front == back)
             return false;
         int count = (back - front + 1) / 2;
         *pieces = at_front ? (range){front, front + count} : (range){back - count, back};
-        rest =
-            at_front ? share + (uint64_t)count * SHARE_FRONT : share - (uint64_t)count * SHARE_BACK;
+        rest = at_front ? share + (word)count * SHARE_FRONT : share - (word)count * SHARE_BACK;
     } while (!atomic_compare_exchange_weak_explicit(&from->share, &share, rest,
                                                     memory_order_acquire, memory_order_relaxed));
     return true;
@@ -122,15 +120,15 @@ static void run_tasks(const job *j, void *const *frame, int64_t first, int64_t l
 }
 
 /* Thread i's part in the latest call that it was dealt into. Returns that call's number. */
-static uint64_t take_part(tg_pool *pool, int i)
+static word take_part(tg_pool *pool, int i)
 {
     slot *own = &pool->slots[i];
-    uint64_t call = atomic_load_explicit(&own->share, memory_order_acquire) / SHARE_CALL;
+    word call = atomic_load_explicit(&own->share, memory_order_acquire) / SHARE_CALL;
     int threads = atomic_load_explicit(&own->threads, memory_order_relaxed);
     /* The caller has just written the frame; that miss can overlap the one for the first piece. */
     void *const *frame = atomic_load_explicit(&own->frame, memory_order_relaxed);
-    __builtin_prefetch(frame);
-    int64_t finished = 0;
+    TGRT_PREFETCH(frame);
+    word finished = 0;
     for (int turn = 0; turn < threads; turn++) {
         int owner = i + turn < threads ? i + turn : i + turn - threads;
         for (range pieces; take(&pool->slots[owner], call, turn == 0, &pieces);) {
@@ -138,7 +136,7 @@ static uint64_t take_part(tg_pool *pool, int i)
             int64_t first = piece_start(share, pieces.first);
             int64_t last = piece_start(share, pieces.last);
             run_tasks(&own->job, frame, first, last);
-            finished += last - first;
+            finished += (word)(last - first);
             atomic_store_explicit(&own->finished, finished, memory_order_release);
         }
     }
@@ -158,50 +156,41 @@ static bool spin(const tg_pool *pool, spinner *s)
     cpu_relax();
     if (++s->spins % SPINS_PER_CLOCK_READ)
         return true;
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    int64_t now_ns = now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+    int64_t now_ns = tgrt_now_ns();
     if (s->spins == SPINS_PER_CLOCK_READ)
         s->since_ns = now_ns;
     return now_ns - s->since_ns < pool->patience_ns;
 }
 
-static bool has_news(slot *s, uint64_t call)
+static bool has_news(slot *s, word call)
 {
     return atomic_load(&s->share) / SHARE_CALL != call || atomic_load(&s->pool->closing);
 }
 
-static void sleep_until_woken(slot *s, uint64_t call)
+static void sleep_until_woken(slot *s, word call)
 {
-    pthread_mutex_lock(&s->mutex);
     atomic_store(&s->asleep, true);
-    while (atomic_load(&s->asleep) && !has_news(s, call))
-        pthread_cond_wait(&s->woken, &s->mutex);
+    if (!has_news(s, call))
+        tgrt_thread_sleep(s->thread);
     atomic_store(&s->asleep, false);
-    pthread_mutex_unlock(&s->mutex);
 }
 
 static void wake(slot *s)
 {
-    if (!atomic_load(&s->asleep))
-        return;
-    pthread_mutex_lock(&s->mutex);
-    atomic_store(&s->asleep, false);
-    pthread_mutex_unlock(&s->mutex);
-    pthread_cond_signal(&s->woken);
+    if (atomic_load(&s->asleep) && atomic_exchange(&s->asleep, false))
+        tgrt_thread_wake(s->thread);
 }
 
-static void *worker(void *own_slot)
+static void worker(void *own_slot)
 {
     slot *s = own_slot;
     tg_pool *pool = s->pool;
     while (!atomic_load(&pool->closing)) {
-        uint64_t call = take_part(pool, (int)(s - pool->slots));
+        word call = take_part(pool, (int)(s - pool->slots));
         for (spinner waiting = {0}; !has_news(s, call);)
             if (!spin(pool, &waiting))
                 sleep_until_woken(s, call);
     }
-    return NULL;
 }
 
 /* A call. */
@@ -215,7 +204,7 @@ static void deal(tg_pool *pool, job j, void *const *frame, int threads, int64_t 
         slot *s = &pool->slots[i];
         range tasks = share_of(j.tasks, threads, i);
         int64_t pieces = tasks.last - tasks.first < PIECES ? tasks.last - tasks.first : PIECES;
-        uint64_t share = pool->call + (uint64_t)pieces * SHARE_BACK;
+        word share = pool->call + (word)pieces * SHARE_BACK;
         s->job = j;
         if (scratch_bytes)
             s->job.scratch += i * scratch_bytes;
@@ -231,9 +220,10 @@ static void deal(tg_pool *pool, job j, void *const *frame, int threads, int64_t 
 
 static bool all_finished(tg_pool *pool, int64_t tasks, int threads)
 {
+    word finished = 0;
     for (int i = 0; i < threads; i++)
-        tasks -= atomic_load_explicit(&pool->slots[i].finished, memory_order_acquire);
-    return tasks == 0;
+        finished += atomic_load_explicit(&pool->slots[i].finished, memory_order_acquire);
+    return finished == (word)tasks;
 }
 
 static void run_with_workers(tg_pool *pool, int64_t tasks, int threads)
@@ -243,7 +233,7 @@ static void run_with_workers(tg_pool *pool, int64_t tasks, int threads)
     take_part(pool, 0);
     for (spinner waiting = {0}; !all_finished(pool, tasks, threads);)
         if (!spin(pool, &waiting))
-            sched_yield();
+            tgrt_yield();
 }
 
 static void executor_work(void *pool, int i)
@@ -270,78 +260,59 @@ void tgrt_parallel(tg_context *context, tgrt_kernel *kernel, void *const *frame,
 
 /* Making and ending pools. */
 
-static int core_count(void)
+static size_t pool_bytes(int threads)
 {
-#ifdef __linux__
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-        return CPU_COUNT(&allowed);
-#endif
-    long cores = sysconf(_SC_NPROCESSORS_ONLN);
-    return cores < 1 ? 1 : cores > TGRT_MAX_THREADS ? TGRT_MAX_THREADS : (int)cores;
+    return sizeof(tg_pool) + (size_t)threads * sizeof(slot);
 }
 
-static tg_status new_pool(int threads, tg_pool **pool)
+static tg_status new_pool(int threads, const tg_allocator *allocator, tg_pool **pool)
 {
-    *pool = NULL;
     if (threads < 1 || threads > TGRT_MAX_THREADS)
         return TG_ERROR_ARGUMENT;
-    size_t size = sizeof(tg_pool) + (size_t)threads * sizeof(slot);
-    *pool = aligned_alloc(LINE_PAIR, size);
+    *pool = allocator->allocate(allocator->user, pool_bytes(threads), LINE_PAIR);
     if (!*pool)
         return TG_ERROR_MEMORY;
-    memset(*pool, 0, size);
+    memset(*pool, 0, pool_bytes(threads));
     (*pool)->threads = threads;
     (*pool)->started = 1;
+    (*pool)->allocator = *allocator;
     return TG_OK;
 }
 
-static bool start_worker(tg_pool *pool, slot *s)
-{
-    s->pool = pool;
-    s->mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    s->woken = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    return pthread_create(&s->thread, NULL, worker, s) == 0;
-}
-
-/* Workers block the signals that are sent to the process, which are the application's business. */
 static bool start_workers(tg_pool *pool)
 {
-    sigset_t blocked, before;
-    sigfillset(&blocked);
-    static const int own_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPROF};
-    for (size_t i = 0; i < sizeof own_signals / sizeof *own_signals; i++)
-        sigdelset(&blocked, own_signals[i]);
-    pthread_sigmask(SIG_BLOCK, &blocked, &before);
-    while (pool->started < pool->threads && start_worker(pool, &pool->slots[pool->started]))
-        pool->started++;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return pool->started == pool->threads;
+    /* Where threads outnumber cores, one that spins keeps another from its work. */
+    pool->patience_ns = pool->threads > tgrt_core_count() ? 0 : PATIENCE_NS;
+    for (; pool->started < pool->threads; pool->started++) {
+        slot *s = &pool->slots[pool->started];
+        s->pool = pool;
+        if (!tgrt_thread_start(&s->thread, worker, s))
+            return false;
+    }
+    return true;
+}
+
+tg_status tgrt_pool_create(const tg_context_options *options, tg_pool **pool)
+{
+    tg_status status = new_pool(tgrt_threads_wanted(options), &options->allocator, pool);
+    if (status != TG_OK)
+        return status;
+    (*pool)->executor = options->executor;
+    if (options->executor.run || start_workers(*pool))
+        return TG_OK;
+    tg_pool_destroy(*pool);
+    *pool = NULL;
+    return TGRT_HAS_OS ? TG_ERROR_THREAD : TG_ERROR_NO_OS;
 }
 
 tg_status tg_pool_create(int threads, tg_pool **pool)
 {
     if (!pool)
         return TG_ERROR_ARGUMENT;
-    int cores = core_count();
-    tg_status status = new_pool(threads ? threads : cores, pool);
-    if (status != TG_OK)
-        return status;
-    /* Where threads outnumber cores, one that spins keeps another from its work. */
-    (*pool)->patience_ns = threads > cores ? 0 : PATIENCE_NS;
-    if (start_workers(*pool))
-        return TG_OK;
-    tg_pool_destroy(*pool);
     *pool = NULL;
-    return TG_ERROR_THREAD;
-}
-
-tg_status tgrt_pool_over(const tg_executor *executor, tg_pool **pool)
-{
-    tg_status status = new_pool(executor->threads, pool);
-    if (status == TG_OK)
-        (*pool)->executor = *executor;
-    return status;
+    tg_context_options options = {.threads = threads};
+    tg_status status = tgrt_default_allocator(&options.allocator);
+    return status == TG_OK ? tgrt_pool_create(&options, pool) : status;
 }
 
 int tgrt_pool_threads(const tg_pool *pool)
@@ -355,11 +326,10 @@ void tg_pool_destroy(tg_pool *pool)
         return;
     atomic_store(&pool->closing, true);
     for (int i = 1; i < pool->started; i++) {
-        slot *s = &pool->slots[i];
-        wake(s);
-        pthread_join(s->thread, NULL);
-        pthread_cond_destroy(&s->woken);
-        pthread_mutex_destroy(&s->mutex);
+        wake(&pool->slots[i]);
+        tgrt_thread_join(pool->slots[i].thread);
     }
-    free(pool);
+    pool->allocator.release(pool->allocator.user, pool, pool_bytes(pool->threads));
 }
+
+#endif

@@ -17,6 +17,17 @@ const char *tg_status_message(tg_status status)
     case TG_ERROR_ABI: return "the model and the runtime come from different versions of tgcc";
     case TG_ERROR_FULL: return "a growing state is full";
     case TG_ERROR_STATE: return "an earlier call failed while it changed the state; reset that";
+    case TG_ERROR_CUSTOM: return "a custom operator failed";
+    case TG_ERROR_WEIGHTS:
+        return "these weights are not this model's; use the file that tgcc wrote with its object";
+    case TG_ERROR_NO_WEIGHTS:
+        return "the model has external weights; give them in tg_context_options.weights";
+    case TG_ERROR_FILE: return "the weights file is missing, unreadable or too large to map";
+    case TG_ERROR_FORMAT: return "this is not a .weights file from this version of tgcc";
+    case TG_ERROR_TRUNCATED: return "the weights file is cut short; copy it again";
+    case TG_ERROR_DAMAGED: return "the weights file is damaged; copy it again";
+    case TG_ERROR_NO_OS:
+        return "with no operating system, give an allocator, an executor or weights in memory";
     }
     return "unknown status";
 }

@@ -1,4 +1,4 @@
-/* What a program needs to call a compiled model: contexts, state, thread pools and status codes.
+/* What a program needs to call a compiled model: contexts, state, weights, threads and statuses.
  * Valid C99 and C++. Link with -ltgrt -pthread. */
 #ifndef TGCC_RUNTIME_H
 #define TGCC_RUNTIME_H
@@ -11,22 +11,30 @@ extern "C" {
 #endif
 
 /* Changes whenever an object from one version of tgcc cannot run with another's runtime. */
-#define TG_ABI_VERSION 2
+#define TG_ABI_VERSION 3
 
 typedef enum tg_status {
     TG_OK,
-    TG_ERROR_ARGUMENT,  /* a null pointer, or an option that makes no sense */
-    TG_ERROR_DIMENSION, /* a dimension is out of range, or the dimensions do not fit together */
-    TG_ERROR_INDEX,     /* an index in the data is out of range */
-    TG_ERROR_OVERLAP,   /* an output overlaps another argument */
-    TG_ERROR_MODEL,     /* the context belongs to another model */
-    TG_ERROR_BUSY,      /* the context is serving another call */
-    TG_ERROR_MEMORY,    /* memory ran out, or the call needs more than the context's limit */
-    TG_ERROR_THREAD,    /* a thread could not be started */
-    TG_ERROR_CPU,       /* this CPU lacks instructions that the model was compiled to use */
-    TG_ERROR_ABI,       /* the model and the runtime come from different versions of tgcc */
-    TG_ERROR_FULL,      /* a growing state has no room for the call, and is left as it was */
-    TG_ERROR_STATE      /* an earlier call failed while it changed the state; reset that */
+    TG_ERROR_ARGUMENT,   /* a null pointer, or an option that makes no sense */
+    TG_ERROR_DIMENSION,  /* a dimension is out of range, or the dimensions do not fit together */
+    TG_ERROR_INDEX,      /* an index in the data is out of range */
+    TG_ERROR_OVERLAP,    /* an output overlaps another argument */
+    TG_ERROR_MODEL,      /* the context belongs to another model */
+    TG_ERROR_BUSY,       /* the context is serving another call */
+    TG_ERROR_MEMORY,     /* memory ran out, or the call needs more than the context's limit */
+    TG_ERROR_THREAD,     /* a thread could not be started */
+    TG_ERROR_CPU,        /* this CPU lacks instructions that the model was compiled to use */
+    TG_ERROR_ABI,        /* the model and the runtime come from different versions of tgcc */
+    TG_ERROR_FULL,       /* a growing state has no room for the call, and is left as it was */
+    TG_ERROR_STATE,      /* an earlier call failed while it changed the state; reset that */
+    TG_ERROR_CUSTOM,     /* a custom operator's function failed */
+    TG_ERROR_WEIGHTS,    /* the weights are another model's, or another compilation's */
+    TG_ERROR_NO_WEIGHTS, /* the model has external weights, and was given none */
+    TG_ERROR_FILE,       /* the weights file cannot be opened or mapped */
+    TG_ERROR_FORMAT,     /* it is not a weights file from this version of tgcc */
+    TG_ERROR_TRUNCATED,  /* it is shorter than it was written */
+    TG_ERROR_DAMAGED,    /* its bytes are not those that were written */
+    TG_ERROR_NO_OS       /* the default allocator, threads and files need an operating system */
 } tg_status;
 
 /* Never NULL. */
@@ -56,7 +64,12 @@ typedef enum tg_cpu_feature {
     TG_CPU_X86_64_V4 = 1 << 2,
     TG_CPU_AVX_VNNI = 1 << 3,
     TG_CPU_AVX512_VNNI = 1 << 4,
-    TG_CPU_AVX512_BF16 = 1 << 5
+    TG_CPU_AVX512_BF16 = 1 << 5,
+    TG_CPU_ARM_DOTPROD = 1 << 6, /* AArch64's sdot and udot */
+    TG_CPU_ARM_V7 = 1 << 7,      /* with VFPv3-D16; this and the rest are for 32-bit ARM */
+    TG_CPU_ARM_NEON = 1 << 8,
+    TG_CPU_ARM_VFPV4 = 1 << 9,
+    TG_CPU_ARM_DIVIDE = 1 << 10
 } tg_cpu_feature;
 
 /* The features that this CPU has and its operating system has turned on. */
@@ -126,6 +139,7 @@ typedef struct tg_model_info {
     /* For the runtime. */
     int64_t state_bytes;
     void (*reset)(tg_context *context);
+    const void *weights; /* the header of its weights file; NULL if they are linked in */
 } tg_model_info;
 
 /* Threads. */
@@ -145,6 +159,25 @@ typedef struct tg_executor {
     void *user;
 } tg_executor;
 
+/* External weights: the file that --external-weights writes. Any number of contexts may share one
+ * handle. Its fields are the runtime's; they show only so that firmware needs no heap for it. */
+
+typedef struct tg_weights {
+    const void *file;
+    size_t mapped_bytes;
+} tg_weights;
+
+#define TG_WEIGHTS_ALIGNMENT 64
+
+/* Maps the file and reads it through once, to check it. `path` is UTF-8 on Windows too. The file
+ * must not be rewritten in place until the handle is closed. */
+tg_status tg_weights_open(const char *path, tg_weights *weights);
+/* The same for a file's bytes in memory or flash, at a multiple of TG_WEIGHTS_ALIGNMENT. They are
+ * not copied. */
+tg_status tg_weights_from_memory(const void *data, size_t size, tg_weights *weights);
+/* Destroy the contexts that use it first. One that failed to open, or is closed, is ignored. */
+void tg_weights_close(tg_weights *weights);
+
 /* Contexts. Each holds the memory for one model, and serves one call at a time from any thread. */
 
 /* `allocate` returns NULL on failure. `size` is a multiple of `alignment`. */
@@ -156,12 +189,13 @@ typedef struct tg_allocator {
 
 /* Zero gives each field its default. Set at most one of `threads`, `pool` and `executor`. */
 typedef struct tg_context_options {
-    int threads;            /* a pool of its own, as for tg_pool_create */
-    tg_pool *pool;          /* a pool shared with other contexts */
-    tg_executor executor;   /* the application's pool */
-    tg_allocator allocator; /* for the context, its state and its workspace */
-    size_t memory_limit;    /* the most bytes of workspace and scratch */
-    uint64_t without;       /* tg_cpu_feature bits to leave unused */
+    int threads;               /* a pool of its own, as for tg_pool_create */
+    tg_pool *pool;             /* a pool shared with other contexts */
+    tg_executor executor;      /* the application's pool */
+    tg_allocator allocator;    /* for all that the context holds, but threads */
+    size_t memory_limit;       /* the most bytes of workspace and scratch */
+    uint64_t without;          /* tg_cpu_feature bits to leave unused */
+    const tg_weights *weights; /* for a model compiled with --external-weights */
 } tg_context_options;
 
 /* On failure *context is NULL. */

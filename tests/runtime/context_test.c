@@ -149,7 +149,7 @@ static void memory_grows_to_its_limit_and_is_given_back(void **state)
 static void a_failed_create_leaves_nothing(void **state)
 {
     (void)state;
-    for (int allowed = 0; allowed < 2; allowed++) {
+    for (int allowed = 0; allowed < 3; allowed++) {
         ledger l = {.allowed = allowed};
         tg_context_options options = {.threads = 2,
                                       .allocator = {counted_allocate, counted_release, &l}};
@@ -163,7 +163,7 @@ static void a_failed_create_leaves_nothing(void **state)
 static void each_status_has_its_own_message(void **state)
 {
     (void)state;
-    for (int i = TG_OK; i <= TG_ERROR_ABI + 1; i++)
+    for (int i = TG_OK; i <= TG_ERROR_NO_OS + 1; i++)
         for (int j = TG_OK; j < i; j++)
             assert_string_not_equal(tg_status_message((tg_status)i),
                                     tg_status_message((tg_status)j));
