@@ -1,4 +1,4 @@
-/* Recording errors and putting them into words. */
+/* Recording errors and putting them into words, and reporting progress. */
 #include "ir/context.h"
 
 bool ir_vfail(ir_context *cx, const ir_origin *origin, const char *format, va_list args)
@@ -43,4 +43,20 @@ const char *ir_error_text(ir_context *cx, const ir_error *error)
     if (at->file && at->line)
         return arena_printf(a, "%s:%d: %s", at->file, at->line, text);
     return at->file ? arena_printf(a, "%s: %s", at->file, text) : text;
+}
+
+void ir_progress(const ir_context *cx, const char *stage, int done, int total)
+{
+    if (cx->watch)
+        cx->watch(cx->watch_user, stage, done, total);
+}
+
+void ir_stage(const ir_context *cx, const char *stage)
+{
+    ir_progress(cx, stage, 0, 0);
+}
+
+void ir_pause(const ir_context *cx)
+{
+    ir_stage(cx, NULL);
 }

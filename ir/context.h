@@ -1,4 +1,5 @@
-/* What one compilation owns: its memory, its dimension expressions and its errors. */
+/* What one compilation owns: its memory, its dimension expressions, its errors, and whoever
+ * watches its progress. */
 #ifndef IR_CONTEXT_H
 #define IR_CONTEXT_H
 
@@ -22,6 +23,11 @@ typedef struct ir_error {
     bool internal;       /* a fault in tgcc rather than in the model */
 } ir_error;
 
+/* Told, on the compiling thread, that `done` of a stage's `total` steps are over. `total` is 0 for
+ * a stage that cannot count its steps. `stage` is a string literal, or NULL for a pause in the
+ * work. */
+typedef void (*ir_watcher)(void *user, const char *stage, int done, int total);
+
 /* A zeroed context is ready once arena.escape is set; arena_free ends it. */
 typedef struct ir_context {
     arena arena;
@@ -32,6 +38,8 @@ typedef struct ir_context {
     LIST(const struct dim_node *) symbols; /* in order of creation */
     LIST(int64_t) typical;                 /* a likely value of each symbol, for cost models */
     LIST(ir_error) errors;
+    ir_watcher watch; /* may be NULL */
+    void *watch_user;
 } ir_context;
 
 /* Each records an error and returns false. `origin` may be NULL. */
@@ -39,6 +47,12 @@ bool ir_fail(ir_context *cx, const ir_origin *origin, const char *format, ...) P
 bool ir_vfail(ir_context *cx, const ir_origin *origin, const char *format, va_list args)
     PRINTF_LIKE(3, 0);
 bool ir_bug(ir_context *cx, const ir_origin *origin, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* Each tells the watcher. Whoever is about to print pauses first, so that a display can make way.
+ */
+void ir_progress(const ir_context *cx, const char *stage, int done, int total);
+void ir_stage(const ir_context *cx, const char *stage);
+void ir_pause(const ir_context *cx);
 
 /* "model.json:7: node 'y' (Add): message" */
 const char *ir_error_text(ir_context *cx, const ir_error *error);
