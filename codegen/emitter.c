@@ -104,7 +104,7 @@ static ll_value emit_apply(emitter *e, term t)
     ll_value x =
         ll_elementwise(e->l, t->op, t->operands[t->n_operands - 1]->dtype, t->dtype, operands);
     bool fuses = t->op == IR_ADD || t->op == IR_SUB || (t->op == IR_MUL && !t->rounded);
-    return fuses ? ll_allow_fusing(x) : x;
+    return fuses && !e->l->exact ? ll_allow_fusing(x) : x;
 }
 
 static ll_value choose(emitter *e, ir_dtype dtype, ll_value condition, ll_value x, ll_value y)

@@ -6,6 +6,7 @@
 #include "codegen/reduction.h"
 
 #include "codegen/access.h"
+#include "codegen/ll_packed.h"
 
 typedef struct reduction {
     emitter *e;
@@ -34,10 +35,11 @@ static void accumulate(reduction *r, int point, int unit, bool partial)
     emitter *e = r->e;
     term sum = r->sums.at[point], body = term_substitute(sum->operands[0], &r->turn);
     ll_value *total = &r->accumulators.at[point * r->splits + unit % r->splits], next;
-    if (sum->op == IR_ADD && ir_is_float(sum->dtype) && body->kind == TERM_APPLY &&
-        body->op == IR_MUL) {
+    if (sums_products(sum)) {
         ll_value x = emit_term(e, body->operands[0]), y = emit_term(e, body->operands[1]);
-        next = ll_elementwise(e->l, IR_FMA, sum->dtype, sum->dtype, (ll_value[]){x, y, *total});
+        next = body->op == IR_MUL ? ll_elementwise(e->l, IR_FMA, sum->dtype, sum->dtype,
+                                                   (ll_value[]){x, y, *total})
+                                  : ll_add_field_products(e->l, body->op, *total, x, y);
     } else {
         next = ll_binary(e->l, sum->op, sum->dtype, *total, emit_term(e, body));
     }

@@ -177,8 +177,9 @@ static void describe_node(description *d, const ir_node *node)
 {
     const ir_attrs *a = &node->attrs;
     const ir_type *type = &node->results->type;
-    int head[] = {node->op,   node->n_operands, type->dtype,    type->shape.rank, a->axis,
-                  a->combine, (int)a->axes,     (int)a->groups, a->panel,         a->paired};
+    int head[] = {node->op, node->n_operands, type->dtype,  type->shape.rank,
+                  a->axis,  a->combine,       (int)a->axes, (int)a->groups,
+                  a->panel, a->times,         a->shift,     a->in_order};
     describe(d, head, sizeof head);
     describe(d, type->shape.at, (size_t)type->shape.rank * sizeof(dim));
     describe(d, node->operands, (size_t)node->n_operands * sizeof(ir_value));

@@ -40,6 +40,7 @@ typedef struct ir_context {
     LIST(ir_error) errors;
     ir_watcher watch; /* may be NULL */
     void *watch_user;
+    bool differentiates; /* the model takes a derivative somewhere */
 } ir_context;
 
 /* Each records an error and returns false. `origin` may be NULL. */

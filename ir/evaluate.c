@@ -6,10 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-enum {
-    PARTIAL_RESULTS = 16, /* of a reduction; docs/numerics.md promises the number */
-    CONV_BATCH = 256,     /* output positions taken at once, so that their inputs fit the stack */
-};
+enum { CONV_BATCH = 256 }; /* output positions taken at once, so that their inputs fit the stack */
 
 /* A cursor over a box of a tensor's elements, in row-major order. It wraps round at the end. */
 typedef struct walk {
@@ -195,6 +192,27 @@ static void concat(const ir_evaluation *e)
     }
 }
 
+/* Of an IR_JOIN or IR_SPREAD, one tensor has `count` fields for each word of the other. */
+static void regroup(const ir_evaluation *e)
+{
+    const ir_attrs *attrs = &e->node->attrs;
+    bool joins = e->node->op == IR_JOIN;
+    const ir_tensor *x = e->operands, *words = joins ? e->result : x,
+                    *fields = joins ? x : e->result;
+    int64_t count = fields->shape[attrs->axis] / words->shape[attrs->axis];
+    int64_t run = product(x->shape, attrs->axis + 1, x->rank), bits = 8L * ir_dtypes[x->dtype].size;
+    for (int64_t i = 0, n = ir_tensor_count(words); i < n; i++) {
+        ir_bits word = joins ? 0 : ir_tensor_get(x, i);
+        for (int64_t j = 0, at = i / run * run * count + i % run; j < count; j++, at += run)
+            if (joins)
+                word |= ir_tensor_get(x, at) << bits * j;
+            else
+                ir_tensor_set(e->result, at, word << attrs->shift * (count - 1 - j));
+        if (joins)
+            ir_tensor_set(e->result, i, word);
+    }
+}
+
 /* Which of the first operand's sub-tensors the i-th indices pick, or -1 if one is out of range. */
 static int64_t locate(ir_evaluation *e, const ir_tensor *indices, int count, int64_t i)
 {
@@ -297,15 +315,15 @@ static void sort(const ir_evaluation *e)
 
 static ir_bits reduce_one(const ir_evaluation *e, walk *inner, int64_t start)
 {
-    ir_bits partial[PARTIAL_RESULTS];
+    ir_bits partial[IR_PARTIAL_RESULTS];
     ir_bits nothing = identity(e);
-    for (int i = 0; i < PARTIAL_RESULTS; i++)
+    for (int i = 0; i < IR_PARTIAL_RESULTS; i++)
         partial[i] = nothing;
     for (int64_t i = 0, n = walk_count(inner); i < n; i++, advance(inner)) {
-        ir_bits *p = &partial[i % PARTIAL_RESULTS];
+        ir_bits *p = &partial[e->node->attrs.in_order ? 0 : i % IR_PARTIAL_RESULTS];
         *p = combine(e, *p, ir_tensor_get(e->operands, start + inner->offset));
     }
-    for (int half = PARTIAL_RESULTS / 2; half > 0; half /= 2)
+    for (int half = IR_PARTIAL_RESULTS / 2; half > 0; half /= 2)
         for (int i = 0; i < half; i++)
             partial[i] = combine(e, partial[i], partial[i + half]);
     return partial[0];
@@ -327,8 +345,10 @@ static void scan(const ir_evaluation *e)
     int axis = e->node->attrs.axis;
     walk w = walk_over(e->result);
     for (int64_t i = 0, n = walk_count(&w); i < n; i++, advance(&w)) {
-        ir_bits before = w.index[axis] ? ir_tensor_get(e->result, i - w.stride[axis]) : identity(e);
-        ir_tensor_set(e->result, i, combine(e, before, ir_tensor_get(e->operands, i)));
+        ir_bits x = ir_tensor_get(e->operands, i);
+        if (w.index[axis])
+            x = combine(e, ir_tensor_get(e->result, i - w.stride[axis]), x);
+        ir_tensor_set(e->result, i, x);
     }
 }
 
@@ -397,7 +417,7 @@ static void add_scaled(const ir_evaluation *e, int64_t at, const ir_tensor *a, i
     } else {
         for (int64_t i = 0; i < n; i++) {
             ir_bits factors[] = {ir_tensor_get(a, a_at), ir_tensor_get(x, x_at + i)};
-            ir_op times = e->node->attrs.paired ? IR_MUL_PAIRS : IR_MUL;
+            ir_op times = e->node->attrs.times ? e->node->attrs.times : IR_MUL;
             ir_bits terms[] = {ir_compute(times, y->dtype, y->dtype, factors),
                                ir_tensor_get(y, at + i)};
             ir_tensor_set(y, at + i, ir_compute(IR_ADD, y->dtype, y->dtype, terms));
@@ -419,13 +439,14 @@ static void dot(const ir_evaluation *e)
                        columns);
 }
 
-/* One group of one image. `starts` covers its output positions, and `taps` one filter's inputs. */
+/* One group of one image. `starts` covers its output positions, and `taps` one window. */
 static void conv_group(const ir_evaluation *e, walk starts, walk taps, int64_t image, int64_t group)
 {
     const ir_tensor *w = &e->operands[1];
     int64_t filters = w->shape[0] / e->node->attrs.groups;
     int64_t positions = walk_count(&starts);
-    int64_t depth = walk_count(&taps);
+    int64_t area = walk_count(&taps), channels = w->shape[1];
+    int64_t plane = walk_over(e->operands).stride[1];
     int64_t offsets[CONV_BATCH];
     ir_bits storage[CONV_BATCH];
     ir_tensor inputs = {.dtype = w->dtype, .rank = 1, .shape = {CONV_BATCH}, .data = storage};
@@ -433,13 +454,14 @@ static void conv_group(const ir_evaluation *e, walk starts, walk taps, int64_t i
         int64_t n = MIN(positions - first, CONV_BATCH);
         for (int64_t i = 0; i < n; i++, advance(&starts))
             offsets[i] = starts.offset;
-        for (int64_t k = 0; k < depth; k++, advance(&taps)) {
-            for (int64_t i = 0; i < n; i++)
-                ir_tensor_set(&inputs, i, ir_tensor_get(e->operands, offsets[i] + taps.offset));
-            for (int64_t f = group * filters; f < (group + 1) * filters; f++)
-                add_scaled(e, (image * w->shape[0] + f) * positions + first, w, f * depth + k,
-                           &inputs, 0, n);
-        }
+        for (int64_t tap = 0; tap < area; tap++, advance(&taps))
+            for (int64_t c = 0, at = taps.offset; c < channels; c++, at += plane) {
+                for (int64_t i = 0; i < n; i++)
+                    ir_tensor_set(&inputs, i, ir_tensor_get(e->operands, offsets[i] + at));
+                for (int64_t f = group * filters; f < (group + 1) * filters; f++)
+                    add_scaled(e, (image * w->shape[0] + f) * positions + first, w,
+                               (f * channels + c) * area + tap, &inputs, 0, n);
+            }
     }
 }
 
@@ -451,8 +473,6 @@ static void conv(const ir_evaluation *e)
     walk taps;
     walk_windows(e, &starts, &taps);
     starts.shape[0] = starts.shape[1] = 1;
-    taps.shape[1] = channels;
-    taps.stride[1] = whole.stride[1];
     fill(e->result, 0);
     for (int64_t image = 0; image < whole.shape[0]; image++) {
         for (int64_t group = 0; group < e->node->attrs.groups; group++) {
@@ -480,6 +500,8 @@ bool ir_evaluate_with(ir_evaluation *e)
     case IR_SLICE: view(e); break;
     case IR_PAD: pad(e); break;
     case IR_CONCAT: concat(e); break;
+    case IR_JOIN:
+    case IR_SPREAD: regroup(e); break;
     case IR_GATHER: return gather(e);
     case IR_SCATTER: return scatter(e);
     case IR_SORT: sort(e); break;

@@ -29,6 +29,9 @@ const ir_op_row ir_ops[IR_OP_COUNT] = {
     [IR_ABS] = {"abs", IR_CLASS_ELEMENTWISE, 1, NUMBERS, 1},
     [IR_FMA] = {"fma", IR_CLASS_ELEMENTWISE, 3, FLOATS, 1},
     [IR_MUL_PAIRS] = {"mul_pairs", IR_CLASS_ELEMENTWISE, 2, 1 << IR_KIND_SIGNED, 1},
+    [IR_MUL_QUADS] = {"mul_quads", IR_CLASS_ELEMENTWISE, 2, 1 << IR_KIND_SIGNED, 1},
+    [IR_MUL_MIXED_QUADS] = {"mul_mixed_quads", IR_CLASS_ELEMENTWISE, 2, 1 << IR_KIND_SIGNED, 1},
+    [IR_SCALE_PAIRS] = {"scale_pairs", IR_CLASS_ELEMENTWISE, 2, 1 << IR_KIND_SIGNED, 1},
     [IR_SQRT] = {"sqrt", IR_CLASS_ELEMENTWISE, 1, FLOATS, 8},
     [IR_FLOOR] = {"floor", IR_CLASS_ELEMENTWISE, 1, FLOATS, 2},
     [IR_CEIL] = {"ceil", IR_CLASS_ELEMENTWISE, 1, FLOATS, 2},
@@ -66,6 +69,8 @@ const ir_op_row ir_ops[IR_OP_COUNT] = {
     [IR_PAD] = {"pad", IR_CLASS_MOVEMENT, 2, ANY, 0},
     [IR_CONCAT] = {"concat", IR_CLASS_MOVEMENT, -1, ANY, 0},
     [IR_COPY] = {"copy", IR_CLASS_MOVEMENT, 1, ANY, 0},
+    [IR_JOIN] = {"join", IR_CLASS_MOVEMENT, 1, INTEGERS, 0},
+    [IR_SPREAD] = {"spread", IR_CLASS_MOVEMENT, 1, ANY, 0},
     [IR_GATHER] = {"gather", IR_CLASS_MOVEMENT, -1, ANY, 0},
     [IR_SCATTER] = {"scatter", IR_CLASS_MOVEMENT, -1, ANY, 0},
     [IR_SORT] = {"sort", IR_CLASS_MOVEMENT, 1, ANY, 0},
@@ -79,6 +84,7 @@ const ir_op_row ir_ops[IR_OP_COUNT] = {
 
     [IR_IF] = {"if", IR_CLASS_CONTROL, -1, ANY, 0},
     [IR_WHILE] = {"while", IR_CLASS_CONTROL, -1, ANY, 0},
+    [IR_DERIVED] = {"derived", IR_CLASS_CONTROL, -1, ANY, 0},
     [IR_CUSTOM] = {"custom", IR_CLASS_CONTROL, -1, ANY, 0},
 };
 

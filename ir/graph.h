@@ -22,8 +22,12 @@ typedef enum ir_op {
     IR_NEG,
     IR_ABS,
     IR_FMA, /* a * b + c; rounded once where the target can */
-    /* Each operand, as an i32, holds two i16: the product of the low ones plus that of the high. */
+    /* These four take i32 words that hold smaller integers. The first three add up the products of
+     * like fields: two i16, four i8, or four u8 by four i8. */
     IR_MUL_PAIRS,
+    IR_MUL_QUADS,
+    IR_MUL_MIXED_QUADS,
+    IR_SCALE_PAIRS, /* in each half, the top 16 bits of the product of the two i16 there */
     IR_SQRT,
     IR_FLOOR,
     IR_CEIL,
@@ -67,6 +71,12 @@ typedef enum ir_op {
     /* x, stored with its axes in the order attrs.perm. Unless attrs.panel is 0, the last of them is
      * cut into panels that wide, which are counted after the first attrs.axis. */
     IR_COPY,
+    /* Along attrs.axis, each run of integers that fills an i32 as one, the first in its low bits.
+     */
+    IR_JOIN,
+    /* Along attrs.axis, each element attrs.groups times. Each copy of an i32 is shifted left by
+     * attrs.shift bits more than the next, and the last is not shifted. */
+    IR_SPREAD,
     /* (x, i_0 .. i_k-1): x[i_0[s], .., i_k-1[s], r] for each s in the indices' common shape and r
      * in x's other axes. Indices are i64. A negative one counts from the end, and one that is out
      * of range fails the call. */
@@ -97,6 +107,9 @@ typedef enum ir_op {
     /* Calls the C function of attrs.custom. Its results are the new values of the operands that it
      * updates, and then one of each declared type. It is dropped if none of them is needed. */
     IR_CUSTOM,
+    /* (x.., y..) gives the x.., whose derivative is attrs.derivative's, in terms of the y... It
+     * lasts only until all derivatives have been taken: see passes/differentiate.h. */
+    IR_DERIVED,
 
     IR_OP_COUNT
 } ir_op;
@@ -127,6 +140,9 @@ extern const ir_op_row ir_ops[IR_OP_COUNT];
  * For a sum of floats it is +0. */
 ir_bits ir_identity(ir_op combine, ir_dtype dtype);
 
+/* A reduction's element i joins partial result i mod this; docs/numerics.md promises the number. */
+enum { IR_PARTIAL_RESULTS = 16 };
+
 /* Entries go by operand axis, so IR_CONV leaves the first two at 1. */
 typedef struct ir_window {
     int64_t size[IR_MAX_RANK], stride[IR_MAX_RANK], dilation[IR_MAX_RANK];
@@ -141,10 +157,11 @@ typedef struct ir_call {
 
 typedef struct ir_attrs {
     ir_op combine;
-    int axis, panel;
+    int axis, panel, shift;
     unsigned axes; /* one bit each */
     int64_t groups;
-    bool paired; /* IR_DOT and IR_CONV multiply by IR_MUL_PAIRS */
+    ir_op times;   /* unless 0, what an IR_DOT or IR_CONV multiplies by in place of IR_MUL */
+    bool in_order; /* an IR_REDUCE joins its elements one at a time */
     union {
         ir_tensor tensor;
         const dim *dims;
@@ -157,6 +174,7 @@ typedef struct ir_attrs {
         dim before[IR_MAX_RANK];
         ir_window window;
         const struct ir_graph *bodies[2];
+        const struct ir_derivative *derivative;
         ir_call custom;
     };
 } ir_attrs;
@@ -210,6 +228,8 @@ typedef struct ir_graph {
     LIST(ir_guard) guards;
     LIST(ir_state) states; /* they have the last inputs, and the last outputs */
     int first_found;       /* the moment of its first IR_MEASURE, or INT_MAX */
+    /* A loop body that is this other one, but for some last carried values that start as zeros. */
+    const struct ir_graph *extends;
 } ir_graph;
 
 const ir_port *ir_state_input(const ir_graph *g, int state);

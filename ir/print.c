@@ -60,8 +60,12 @@ static void print_attrs(FILE *out, ir_context *cx, const ir_node *node)
     int count = 0;
     if (ir_has_combine(node) && a->combine != IR_REPLACE)
         fprintf(out, " by %s", ir_ops[a->combine].name);
-    if (a->paired)
-        fputs(" in pairs", out);
+    if (a->times)
+        fprintf(out, " by %s", ir_ops[a->times].name);
+    if (a->in_order)
+        fputs(" in order", out);
+    if (a->shift)
+        fprintf(out, " shifted by %d", a->shift);
     if (a->panel)
         fprintf(out, " in panels of %d", a->panel);
     if (node->op == IR_CONV)
@@ -71,6 +75,8 @@ static void print_attrs(FILE *out, ir_context *cx, const ir_node *node)
     case IR_DIMS: print_dims(out, "", ir_shape_count(cx, shape)->constant, a->dims); break;
     case IR_IOTA:
     case IR_CONCAT:
+    case IR_JOIN:
+    case IR_SPREAD:
     case IR_SCAN: fprintf(out, " along %d", a->axis); break;
     case IR_COPY:
     case IR_TRANSPOSE:

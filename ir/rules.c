@@ -269,6 +269,24 @@ static bool rule_concat(ir_ruling *r, const ir_node *node, ir_shape *to)
     return true;
 }
 
+static bool rule_words(ir_ruling *r, const ir_node *node, ir_type *type)
+{
+    const ir_attrs *a = &node->attrs;
+    int fields = ir_dtypes[IR_I32].size / ir_dtypes[type->dtype].size;
+    type->shape = *shape_of(node, 0);
+    if (!check_axis(r, a->axis, &type->shape))
+        return false;
+    dim *extent = &type->shape.at[a->axis];
+    if (node->op == IR_SPREAD) {
+        *extent = dim_muli(*extent, a->groups);
+        return !a->shift || type->dtype == IR_I32 || refuse(r, "spread shifts only i32");
+    }
+    type->dtype = IR_I32;
+    *extent = fields > 1 ? dim_exact_div(*extent, number(r, fields)) : NULL;
+    return *extent ||
+           refuse(r, "%s does not fill whole words", ir_type_text(r->cx, &node->operands[0]->type));
+}
+
 /* The shape of what a gather reads, or a scatter writes. */
 static bool rule_indices(ir_ruling *r, const ir_node *node, ir_shape *picked)
 {
@@ -449,6 +467,15 @@ static bool rule_custom(ir_ruling *r, const ir_node *node, struct ir_result *res
     return true;
 }
 
+static bool rule_derived(ir_ruling *r, const ir_node *node, struct ir_result *results)
+{
+    if (node->n_operands < node->n_results)
+        return refuse(r, "derived has too few operands");
+    for (int i = 0; i < node->n_results; i++)
+        results[i].type = node->operands[i]->type;
+    return true;
+}
+
 static bool rule_operation(ir_ruling *r, const ir_node *node, ir_type *type)
 {
     ir_dtype wanted = type->dtype;
@@ -469,6 +496,8 @@ static bool rule_operation(ir_ruling *r, const ir_node *node, ir_type *type)
         *to = *x;
         return rule_transpose(r, x, a->perm, &ordered);
     }
+    case IR_JOIN:
+    case IR_SPREAD: return rule_words(r, node, type);
     case IR_GATHER: return rule_indices(r, node, to);
     case IR_SCATTER: return rule_scatter(r, node, to);
     case IR_MEASURE:
@@ -488,6 +517,8 @@ static bool rule_operation(ir_ruling *r, const ir_node *node, ir_type *type)
 bool ir_rule_on_node(ir_ruling *r, const ir_node *node, struct ir_result *results)
 {
     const ir_op_row *row = &ir_ops[node->op];
+    if (node->op == IR_DERIVED)
+        return rule_derived(r, node, results);
     if (row->class == IR_CLASS_CONTROL)
         return (node->op == IR_CUSTOM ? rule_custom : rule_control)(r, node, results);
     if ((row->arity >= 0 && node->n_operands != row->arity) || node->n_results != 1)

@@ -151,6 +151,20 @@ static uint64_t shift_right(uint64_t a, uint64_t count, bool has_sign)
     return count < 64 ? ((a ^ fill) >> count) ^ fill : fill;
 }
 
+static uint64_t field(ir_dtype dtype, uint64_t word, int i)
+{
+    int bits = 8 * ir_dtypes[dtype].size;
+    return extend(dtype, word >> bits * i & ((1U << bits) - 1));
+}
+
+static uint64_t multiply_fields(ir_dtype a_dtype, uint64_t a, ir_dtype b_dtype, uint64_t b)
+{
+    uint64_t sum = 0;
+    for (int i = 0; i < ir_dtypes[IR_I32].size / ir_dtypes[a_dtype].size; i++)
+        sum += field(a_dtype, a, i) * field(b_dtype, b, i);
+    return sum;
+}
+
 /* In 64 bits, which the caller cuts down. */
 static uint64_t integer_op(ir_op op, ir_dtype dtype, const ir_bits *x)
 {
@@ -169,9 +183,12 @@ static uint64_t integer_op(ir_op op, ir_dtype dtype, const ir_bits *x)
     case IR_NEG: return -a;
     case IR_ABS: return less ? -a : a;
     case IR_FMA: return a * b + extend(dtype, x[2]);
-    case IR_MUL_PAIRS:
-        return extend(IR_I32, (uint32_t)((int64_t)(int16_t)a * (int16_t)b +
-                                         (int64_t)(int16_t)(a >> 16) * (int16_t)(b >> 16)));
+    case IR_MUL_PAIRS: return multiply_fields(IR_I16, a, IR_I16, b);
+    case IR_MUL_QUADS: return multiply_fields(IR_I8, a, IR_I8, b);
+    case IR_MUL_MIXED_QUADS: return multiply_fields(IR_U8, a, IR_I8, b);
+    case IR_SCALE_PAIRS:
+        return (field(IR_I16, a, 0) * field(IR_I16, b, 0) >> 16 & UINT16_MAX) |
+               (field(IR_I16, a, 1) * field(IR_I16, b, 1) & ~(uint64_t)UINT16_MAX);
     case IR_AND: return a & b;
     case IR_OR: return a | b;
     case IR_XOR: return a ^ b;

@@ -86,6 +86,7 @@ plan_buffer *buffer_of(kernel_maker *m, ir_context *cx, const array *a)
                                  .name = a->name,
                                  .place = a->place,
                                  .dtype = a->type.dtype,
+                                 .type = &a->type,
                                  .argument = a->argument,
                                  .offset = dim_const(cx, (int64_t)a->offset),
                                  .bytes = array_bytes(cx, a)};
@@ -130,6 +131,9 @@ static void make_address(term_node *memory, void *user)
         else
             address[ADDRESS_OFFSET] = dim_add(address[ADDRESS_OFFSET],
                                               dim_mul(memory->dims[axis], tile.strides.of[axis]));
+    /* A load of whole words counts in those. */
+    address[ADDRESS_OFFSET] = dim_divi(address[ADDRESS_OFFSET], ir_dtypes[memory->dtype].size /
+                                                                    ir_dtypes[a->type.dtype].size);
     memory->array = NULL;
     memory->panel = a->layout.panel;
     memory->dims = address;

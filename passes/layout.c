@@ -74,6 +74,7 @@ static int inner_axis(ir_context *cx, const ir_node *node, ir_value x, const int
     case IR_SORT:
     case IR_DOT:
     case IR_IF:
+    case IR_CUSTOM:
     case IR_WHILE: return last_long_axis(shape);
     case IR_CONV:
         if (runs_along_rows(node, followed))

@@ -260,11 +260,12 @@ static location *argument_locations(lowered *whole, const ir_graph *g, bool outp
     return all;
 }
 
-lowered *lower(const ir_graph *g, const plan_state *states)
+lowered *lower(const ir_graph *g, const plan_state *states, bool exact)
 {
     ir_context *cx = g->cx;
     lowered *whole = NEW(&cx->arena, lowered);
     whole->cx = whole->terms.cx = whole->weights.cx = cx;
+    whole->exact = exact;
     location *inputs = argument_locations(whole, g, false);
     location *outputs = argument_locations(whole, g, true);
     int first = g->inputs.count - g->states.count;

@@ -30,8 +30,10 @@ typedef struct lowered {
     LIST(nest *) nests; /* by position */
     int n_arrays, n_blocks;
     bool overwrites_state;
+    bool exact; /* floats are joined in order, and no product is fused but by IR_FMA or a
+                   contraction */
 } lowered;
 
-lowered *lower(const ir_graph *g, const plan_state *states);
+lowered *lower(const ir_graph *g, const plan_state *states, bool exact);
 
 #endif

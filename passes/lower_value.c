@@ -195,14 +195,16 @@ static term lower_reduction(nest_builder *b, const ir_node *node, const point *p
     point x = *p, y = *p;
     reduction_points(b, node, &x, &y);
     loop_list *loops = &b->nest->reduce_loops;
-    for (int i = 0; i < loops->count; i++)
+    for (int i = 0; i < loops->count; i++) {
+        loops->at[i].serial = b->whole->exact && ir_is_float(dtype);
         if (dim_is(loops->at[i].extent, 0)) {
             loops->count = 0;
             return term_const(&b->whole->terms, dtype, ir_identity(combine, dtype));
         }
+    }
     term body = lower_value(b, node->operands[0], &x);
     if (product)
-        body = term_apply(node->attrs.paired ? IR_MUL_PAIRS : IR_MUL, dtype, 2,
+        body = term_apply(node->attrs.times ? node->attrs.times : IR_MUL, dtype, 2,
                           (term[]){body, lower_value(b, node->operands[1], &y)});
     if (loops->count == 0)
         return body;
@@ -211,6 +213,66 @@ static term lower_reduction(nest_builder *b, const ir_node *node, const point *p
                                              .dtype = dtype,
                                              .n_operands = 1,
                                              .operands = &body});
+}
+
+/* One load of the word that the fields fill, if they lie side by side in an aligned one. */
+static term load_word(const term *fields, int count)
+{
+    const array *a = fields[0]->array;
+    if (fields[0]->kind != TERM_LOAD || a->layout.panel || a->place == PLAN_ARGUMENT ||
+        fields[0]->dtype != a->type.dtype)
+        return NULL;
+    int inner = a->layout.order[a->type.shape.rank - 1];
+    for (int i = 1; i < count; i++) {
+        if (fields[i]->kind != TERM_LOAD || fields[i]->array != a)
+            return NULL;
+        for (int axis = 0; axis < a->type.shape.rank; axis++)
+            if (fields[i]->dims[axis] != dim_addi(fields[0]->dims[axis], axis == inner ? i : 0))
+                return NULL;
+    }
+    dim size = dim_const(fields[0]->pool->cx, count);
+    if (!dim_exact_div(fields[0]->dims[inner], size) ||
+        !dim_exact_div(a->type.shape.at[inner], size))
+        return NULL;
+    term_node word = *fields[0];
+    word.dtype = IR_I32;
+    return term_make(word.pool, word);
+}
+
+static term shift_left(term word, dim bits)
+{
+    term wide = term_dim(word->pool, bits), count = term_apply(IR_CONVERT, IR_I32, 1, &wide);
+    return dim_is(bits, 0) ? word : term_apply(IR_SHL, IR_I32, 2, (term[]){word, count});
+}
+
+static term lower_join(nest_builder *b, const ir_node *node, const point *p)
+{
+    ir_value x = node->operands[0];
+    int size = ir_dtypes[x->type.dtype].size, count = ir_dtypes[IR_I32].size / size;
+    term fields[4] = {0};
+    point at = *p;
+    for (int i = 0; i < count; i++) {
+        at.at[node->attrs.axis] = dim_addi(dim_muli(p->at[node->attrs.axis], count), i);
+        fields[i] = lower_value(b, x, &at);
+    }
+    term word = fields[0]->n_dims ? load_word(fields, count) : NULL;
+    if (word)
+        return word;
+    for (int i = 0; i < count; i++) {
+        term own = term_apply(IR_CONVERT, size == 1 ? IR_U8 : IR_U16, 1, &fields[i]);
+        own = shift_left(term_apply(IR_CONVERT, IR_I32, 1, &own),
+                         dim_const(b->whole->cx, 8L * size * i));
+        word = i ? term_apply(IR_OR, IR_I32, 2, (term[]){word, own}) : own;
+    }
+    return word;
+}
+
+static term lower_spread(nest_builder *b, const ir_node *node, point p)
+{
+    const ir_attrs *attrs = &node->attrs;
+    dim at = p.at[attrs->axis], source = p.at[attrs->axis] = dim_divi(at, attrs->groups);
+    dim later = dim_addi(dim_sub(dim_muli(source, attrs->groups), at), attrs->groups - 1);
+    return shift_left(lower_value(b, node->operands[0], &p), dim_muli(later, attrs->shift));
 }
 
 static term compute(nest_builder *b, const ir_node *node, const point *p)
@@ -226,6 +288,8 @@ static term compute(nest_builder *b, const ir_node *node, const point *p)
     case IR_IOTA: return term_dim(&b->whole->terms, p->at[node->attrs.axis]);
     case IR_COPY: return lower_value(b, node->operands[0], p);
     case IR_CONCAT: return lower_interleaved(b, node, p);
+    case IR_JOIN: return lower_join(b, node, p);
+    case IR_SPREAD: return lower_spread(b, node, *p);
     case IR_GATHER: return lower_gather(b, node, p);
     default: break;
     }
@@ -239,7 +303,8 @@ static term compute(nest_builder *b, const ir_node *node, const point *p)
     term_node applied =
         *term_apply(node->op, node->results[0].type.dtype, node->n_operands, operands);
     /* Fused into one reader's sum and rounded for another, a product would have two values. */
-    applied.rounded = node->op == IR_MUL && b->fusion->shared[node->results->id];
+    applied.rounded =
+        node->op == IR_MUL && (b->whole->exact || b->fusion->shared[node->results->id]);
     return term_make(applied.pool, applied);
 }
 

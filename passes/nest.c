@@ -1,6 +1,8 @@
 /* Questions about one nest. */
 #include "passes/nest.h"
 
+#include "ir/pass_only.h"
+
 dim loop_index(const loop *l)
 {
     return dim_index(l->slot, l->extent);
@@ -68,12 +70,28 @@ term_list nest_usual_parts(const nest *n)
     return usual;
 }
 
-bool is_contraction(term reduction)
+bool sums_products(term reduction)
 {
     term body = reduction->operands[0];
-    return reduction->op == IR_ADD && body->kind == TERM_APPLY &&
-           (body->op == IR_MUL || body->op == IR_MUL_PAIRS) &&
-           body->operands[0]->kind == TERM_LOAD && body->operands[1]->kind == TERM_LOAD;
+    return reduction->op == IR_ADD && body->kind == TERM_APPLY && !body->rounded &&
+           (body->op == IR_MUL || ir_multiplies_fields(body->op));
+}
+
+term factor_load(term factor)
+{
+    term_list parts = term_parts(factor);
+    for (int i = 0; i < parts.count; i++) {
+        term t = parts.at[i];
+        if (t->kind == TERM_LOAD && (t->array ? t->array->layout.panel : t->panel))
+            return t;
+    }
+    return factor->kind == TERM_LOAD ? factor : NULL;
+}
+
+bool is_contraction(term reduction)
+{
+    const term *factors = reduction->operands[0]->operands;
+    return sums_products(reduction) && factor_load(factors[0]) && factor_load(factors[1]);
 }
 
 bool is_transposable(term t, int slot, int lane_slot)
@@ -136,33 +154,35 @@ static dim turns(ir_context *cx, const loop_list *loops, uint64_t slots)
 }
 
 /* The sum over the nest's terms of weight(term) times the number of values that the term takes. */
-static dim total(const nest *n, int (*weight)(term t, bool contraction))
+static dim total(const nest *n, int (*weight)(term t, term product))
 {
     ir_context *cx = n->root->pool->cx;
     term reduction = nest_reduction(n);
-    bool contraction = reduction && is_contraction(reduction);
+    term product = reduction && is_contraction(reduction) ? reduction->operands[0] : NULL;
     term_list parts = nest_usual_parts(n);
     dim sum = dim_const(cx, 0);
     for (int i = 0; i < parts.count; i++) {
         term t = parts.at[i];
         uint64_t slots = t->kind == TERM_REDUCE ? UINT64_MAX : t->slots;
         dim values = dim_mul(turns(cx, &n->loops, slots), turns(cx, &n->reduce_loops, slots));
-        sum = dim_add(sum, dim_muli(values, weight(t, contraction)));
+        sum = dim_add(sum, dim_muli(values, weight(t, product)));
     }
     return sum;
 }
 
-static int operations(term t, bool contraction)
+/* Each field of a word is one product and one sum. */
+static int operations(term t, term product)
 {
-    (void)contraction;
+    if (t == product && t->op != IR_MUL)
+        return t->op == IR_MUL_PAIRS ? 3 : 7;
     return t->kind == TERM_APPLY || t->kind == TERM_REDUCE;
 }
 
 /* A contraction's product is part of its FMA. */
-static int instructions(term t, bool contraction)
+static int instructions(term t, term product)
 {
     if (t->kind == TERM_APPLY)
-        return contraction && t->slots & REDUCE_SLOTS ? 0 : ir_ops[t->op].cost;
+        return t == product ? 0 : ir_ops[t->op].cost;
     return t->kind == TERM_REDUCE ? 1 : term_is_memory(t) ? 2 : 0;
 }
 

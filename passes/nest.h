@@ -72,7 +72,11 @@ term nest_rescue(const nest *n);
 /* The reduction, if any, and the terms that run in the usual course. */
 term nest_usual_reduction(const nest *n);
 term_list nest_usual_parts(const nest *n);
-/* Whether a reduction sums products, and nothing else happens in its loop. */
+/* Whether a reduction sums products, each of which may be one instruction with its sum. */
+bool sums_products(term reduction);
+/* The load that a factor is; or if it widens packed weights, the first of its own; or NULL. */
+term factor_load(term factor);
+/* Whether it sums products of two such factors. */
 bool is_contraction(term reduction);
 /* Whether a load is contiguous along one loop, and evenly strided along the lanes' loop. */
 bool is_transposable(term t, int slot, int lane_slot);

@@ -58,11 +58,12 @@ static bool split_one(nest *n, loop_list *loops, int first_slot)
         free_slot++;
     for (int i = 0; i < loops->count && loops->count < MAX_LOOPS; i++) {
         loop *outer = &loops->at[i];
-        for (int j = 0; j < dims.count && is_whole(outer) && !outer->serial; j++) {
+        for (int j = 0; j < dims.count && is_whole(outer); j++) {
             dim factor = find_factor(dims.at[j], outer);
             if (!factor)
                 continue;
-            loop inner = {.slot = free_slot, .extent = factor, .count = factor};
+            loop inner = {
+                .slot = free_slot, .extent = factor, .count = factor, .serial = outer->serial};
             outer->extent = outer->count = dim_exact_div(outer->extent, factor);
             substitution s = {0};
             substitution_add(&s, outer->slot,
@@ -79,8 +80,8 @@ static bool split_one(nest *n, loop_list *loops, int first_slot)
 
 static bool move_together(const dim_list *dims, const loop *outer, const loop *inner)
 {
-    if (outer->serial || inner->serial || !is_whole(inner) || inner->extent->lo < 0 ||
-        dim_is(outer->extent, 1))
+    bool keeps_order = outer->serial ? inner->serial && inner == outer + 1 : !inner->serial;
+    if (!keeps_order || !is_whole(inner) || inner->extent->lo < 0 || dim_is(outer->extent, 1))
         return false;
     for (int i = 0; i < dims->count; i++) {
         dim far = dim_stride(dims->at[i], outer->slot), near = dim_stride(dims->at[i], inner->slot);

@@ -72,7 +72,7 @@ static ir_value rewrite(ir_builder *b, const ir_node *node, const ir_value *oper
 {
     (void)user;
     if ((node->op != IR_DOT && node->op != IR_CONV) || node->results->type.dtype != IR_I32 ||
-        node->attrs.paired)
+        node->attrs.times)
         return NULL;
     ir_value x = operands[0], w = operands[1];
     int last = x->type.shape.rank - 1, x_axis = node->op == IR_DOT ? last : 1,
@@ -82,7 +82,7 @@ static ir_value rewrite(ir_builder *b, const ir_node *node, const ir_value *oper
         magnitude(w, 0) > INT16_MAX)
         return NULL;
     ir_attrs attrs = node->attrs;
-    attrs.paired = true;
+    attrs.times = IR_MUL_PAIRS;
     x = pack(b, x, x_axis);
     return ir_product(b, node->op, x, pack(b, w, w_axis), &attrs);
 }

@@ -67,10 +67,12 @@ static bool follow_index(dim index, const loop *l, const span *from, span *to)
 
 static bool follow_access(term memory, const loop *l, const span *from, span *to)
 {
+    const array *a = memory->array;
     for (int axis = 0; axis < memory->n_dims; axis++)
         if (follow_index(memory->dims[axis], l, from, to)) {
             to->axis = axis;
-            return true;
+            /* A tile must not cut the words that a load takes whole. */
+            return memory->dtype == a->type.dtype || axis != a->layout.order[memory->n_dims - 1];
         }
     return false;
 }

@@ -2,6 +2,7 @@
 #include "passes/plan.h"
 
 #include "ir/print.h"
+#include "passes/exact.h"
 #include "passes/kernel.h"
 #include "passes/layout.h"
 #include "passes/lower.h"
@@ -107,6 +108,28 @@ static bool plan_for_cpu(const lowered *nests, const ir_cpu *cpu, plan *result)
     return plan_memory(nests->cx, result);
 }
 
+static bool multiplies_fields(const lowered *nests)
+{
+    for (int i = 0; i < nests->nests.count; i++) {
+        term sum = nest_reduction(nests->nests.at[i]);
+        if (sum && sums_products(sum) && sum->operands[0]->op != IR_MUL)
+            return true;
+    }
+    return false;
+}
+
+static const ir_target *without_unused_cpus(const ir_target *target, const lowered *nests)
+{
+    if (multiplies_fields(nests))
+        return target;
+    ir_target *fewer = arena_copy(&nests->cx->arena, target, sizeof *target);
+    fewer->n_cpus = 0;
+    for (int i = 0; i < target->n_cpus; i++)
+        if (!target->cpus[i].optional)
+            fewer->cpus[fewer->n_cpus++] = target->cpus[i];
+    return fewer;
+}
+
 static const ir_graph *after(const char *pass, const ir_graph *g, const plan_options *options)
 {
     if (g && options->dump_after && strcmp(options->dump_after, pass) == 0)
@@ -125,14 +148,16 @@ const program *plan_program(const ir_graph *g, const ir_target *target, const pl
     /* The builder has simplified the graph, and it verifies the result of each pass. */
     g = after("simplify", g, options);
     guess_typical_sizes(g);
-    g = after("relax", relax(g), options);
-    g = after("winograd", g ? use_winograd(g, &target->cpus[0]) : NULL, options);
+    bool exact = options->precision == PLAN_EXACT;
+    g = after("relax", exact ? spell_out_reductions(g) : relax(g), options);
+    g = after("winograd", g && !exact ? use_winograd(g, &target->cpus[0]) : g, options);
     g = after("pairs", g ? pair_products(g) : NULL, options);
     g = after("layout", g ? lay_out_operands(g) : NULL, options);
     if (!g)
         return NULL;
 
-    lowered *nests = lower(g, result->states.at);
+    lowered *nests = lower(g, result->states.at, exact);
+    result->target = target = without_unused_cpus(target, nests);
     result->overwrites_state = nests->overwrites_state;
     result->weights = &nests->weights;
     result->weight_bytes = nests->weights.bytes;

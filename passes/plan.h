@@ -23,6 +23,7 @@ typedef struct plan_buffer {
     const char *name; /* may be NULL */
     plan_place place;
     ir_dtype dtype;
+    const ir_type *type;
     int argument;      /* PLAN_ARGUMENT: counting the inputs, then the outputs */
     dim offset, bytes; /* the offset is in bytes, from the start of its place */
     /* Set where it is written in place over a buffer that its first step is the last to read. */

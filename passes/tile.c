@@ -297,9 +297,9 @@ static bool is_streaming(const tiling *s)
     for (int i = 0; i < s->parts.count; i++)
         panels |= s->parts.at[i]->panel && s->parts.at[i]->slots & REDUCE_SLOTS;
     double depth = likely_turns(&s->n->reduce_loops, UINT64_MAX), size = nest_element_size(s->n);
-    return panels && s->lane && s->n->lanes * size == PLAN_ALIGNMENT && !s->window &&
-           depth >= 4 * CHAINS && depth * length(s->lane) * size <= s->cpu->l2_bytes &&
-           has_few_rows(s);
+    return panels && !s->n->reduce_loops.at[0].serial && s->lane &&
+           s->n->lanes * size == PLAN_ALIGNMENT && !s->window && depth >= 4 * CHAINS &&
+           depth * length(s->lane) * size <= s->cpu->l2_bytes && has_few_rows(s);
 }
 
 /* Then a whole call may be nothing but edges. */
@@ -319,6 +319,8 @@ static void unroll_reduction(tiling *s, int sums)
         return;
     if (s->window && (s->n->slide || sums * s->window->extent->constant <= MAX_UNROLLED_SUMS)) {
         s->tile.size[inner->slot] = (int)s->window->extent->constant;
+    } else if (inner->serial) {
+        return;
     } else if (sums * 2 <= CHAINS && length(inner) >= 2 * CHAINS) {
         s->tile.size[inner->slot] = CHAINS / sums;
         s->n->split_sums = true;

@@ -5,7 +5,7 @@
 static void networks_match_the_interpreter(void **state)
 {
     (void)state;
-    try_seeds(random_network_create, 100);
+    try_seeds(random_network_create, 100, (plan_options){0});
 }
 
 int main(void)

@@ -9,7 +9,7 @@ static random_graph simplified_graph(ir_context *cx, uint64_t seed)
 static void graphs_match_the_interpreter(void **state)
 {
     (void)state;
-    try_seeds(simplified_graph, 400);
+    try_seeds(simplified_graph, 400, (plan_options){0});
 }
 
 int main(void)

@@ -66,13 +66,43 @@ static void release_fenced(void *at_end, void *memory, size_t size)
     munmap((char *)memory - offset - page_size(), room + 2 * page_size());
 }
 
+/* One graph, and how it is compiled. */
+typedef struct trial {
+    random_graph graph;
+    const ir_cpu *cpu;
+    const plan_options *options;
+} trial;
+
+/* Fractions in place of small whole numbers, so that the order of every sum shows. */
+static const ir_tensor *roughened(const random_graph *r, ir_tensor *inputs)
+{
+    enum { PERIOD = 97 };
+    for (ir_tensor *t = inputs; t < inputs + r->graph->inputs.count; t++)
+        for (int64_t i = 0; ir_is_float(t->dtype) && i < ir_tensor_count(t); i++) {
+            double x = ir_bits_to_double(t->dtype, ir_tensor_get(t, i));
+            double factor = 1 + (double)((i * i + (int64_t)r->seed) % PERIOD) / (4.0 * PERIOD);
+            ir_tensor_set(t, i, ir_bits_from_double(t->dtype, x * factor));
+        }
+    return inputs;
+}
+
+/* random_graph_mismatch takes -0 for 0. */
+static const char *mismatch_in_bits(ir_context *cx, const ir_tensor *x, const ir_tensor *y)
+{
+    const char *problem = random_graph_mismatch(cx, x, y, 0);
+    for (int64_t i = 0; !problem && ir_is_float(x->dtype) && i < ir_tensor_count(x); i++)
+        if (ir_tensor_get(x, i) != ir_tensor_get(y, i) &&
+            ir_bits_to_double(x->dtype, ir_tensor_get(x, i)) == 0)
+            problem = arena_printf(&cx->arena, "element %d is the other zero", (int)i);
+    return problem;
+}
+
 /* One call, whose outputs stay mapped until the process ends. */
 static const char *call(const random_graph *r, tg_context *context, const tg_model_info *model,
-                        int run, bool at_end, ir_tensor *outputs)
+                        int run, bool at_end, const ir_tensor *inputs, ir_tensor *outputs)
 {
     const ir_graph *g = r->graph;
     arena *a = &g->cx->arena;
-    const ir_tensor *inputs = random_graph_inputs(r, run);
     int n_inputs = g->inputs.count, count = n_inputs + g->outputs.count;
     fenced *buffers = NEW_ARRAY(a, fenced, count);
     void **tensors = NEW_ARRAY(a, void *, count);
@@ -117,35 +147,44 @@ static const struct {
 };
 
 /* The first way has to match the interpreter, and the others its bits. Fences take turns. */
-static const char *check_run(const random_graph *r, const tg_model_info *model,
+static const char *check_run(const trial *t, const tg_model_info *model,
                              tg_context *const *contexts, int run)
 {
+    const random_graph *r = &t->graph;
     const ir_graph *g = r->graph;
     ir_context *cx = g->cx;
+    bool exact = t->options->precision == PLAN_EXACT;
+    const ir_tensor *inputs = random_graph_inputs(r, run);
+    if (exact && r->seed % 2)
+        inputs = roughened(r, random_graph_inputs(r, run));
     ir_tensor *expected = NEW_ARRAY(&cx->arena, ir_tensor, g->outputs.count), *actual[WAYS];
-    if (!ir_interpret(g, IR_AS_TYPED, r->symbols[run], random_graph_inputs(r, run), expected))
+    if (!ir_interpret(g, IR_AS_TYPED, r->symbols[run], inputs, expected))
         return "the interpreter failed";
-    for (int t = 0; t < WAYS; t++) {
-        actual[t] = arena_copy(&cx->arena, expected, sizeof *expected * (size_t)g->outputs.count);
-        const char *problem = call(r, contexts[t], model, run, t % 2 == run % 2, actual[t]);
+    for (int way = 0; way < WAYS; way++) {
+        actual[way] = arena_copy(&cx->arena, expected, sizeof *expected * (size_t)g->outputs.count);
+        const char *problem =
+            call(r, contexts[way], model, run, way % 2 == run % 2, inputs, actual[way]);
         if (problem)
-            return arena_printf(&cx->arena, "%s: %s", ways[t].name, problem);
+            return arena_printf(&cx->arena, "%s: %s", ways[way].name, problem);
         for (int i = 0; i < g->outputs.count; i++) {
-            problem =
-                t ? random_graph_mismatch(cx, &actual[t][i], &actual[0][i], 0)
-                  : random_graph_mismatch(cx, &actual[0][i], &expected[i], r->tolerances.at[i]);
+            const ir_tensor *wanted = way ? &actual[0][i] : &expected[i];
+            problem = way || exact
+                          ? mismatch_in_bits(cx, &actual[way][i], wanted)
+                          : random_graph_mismatch(cx, &actual[0][i], wanted, r->tolerances.at[i]);
             if (problem)
-                return arena_printf(&cx->arena, "%s, output %d: %s", ways[t].name, i, problem);
+                return arena_printf(&cx->arena, "%s, output %d: %s", ways[way].name, i, problem);
         }
     }
     return NULL;
 }
 
-static const tg_model_info *compile(const ir_graph *g, const ir_cpu *cpu)
+static const tg_model_info *compile(const trial *t)
 {
+    const ir_graph *g = t->graph.graph;
     ir_target *target = NEW(&g->cx->arena, ir_target);
-    *target = (ir_target){codegen_target(g->cx, NULL, "native", NULL)->triple, 1, {*cpu}};
-    const program *p = plan_program(g, target, &(plan_options){0});
+    *target = *codegen_target(g->cx, NULL, "native", NULL);
+    target->cpus[0] = *t->cpu;
+    const program *p = plan_program(g, target, t->options);
     if (!p)
         return NULL;
     /* Work this small would otherwise never leave the calling thread. */
@@ -155,62 +194,62 @@ static const tg_model_info *compile(const ir_graph *g, const ir_cpu *cpu)
 }
 
 /* Leaves in *run the run that failed. */
-static const char *check_graph(const random_graph *r, const ir_cpu *cpu, int *run)
+static const char *check_graph(const trial *t, int *run)
 {
     static bool ends[2] = {true, false};
-    const tg_model_info *model = r->graph ? compile(r->graph, cpu) : NULL;
+    const tg_model_info *model = t->graph.graph ? compile(t) : NULL;
     const char *problem = model ? NULL : "it did not compile";
     tg_context *contexts[WAYS] = {0};
-    for (int t = 0; t < WAYS && !problem; t++) {
-        tg_context_options options = ways[t].options;
-        options.allocator = (tg_allocator){allocate_fenced, release_fenced, &ends[t % 2]};
-        tg_status status = tg_context_create_with(model, &options, &contexts[t]);
+    for (int way = 0; way < WAYS && !problem; way++) {
+        tg_context_options options = ways[way].options;
+        options.allocator = (tg_allocator){allocate_fenced, release_fenced, &ends[way % 2]};
+        tg_status status = tg_context_create_with(model, &options, &contexts[way]);
         problem = status == TG_OK ? NULL : tg_status_message(status);
     }
     /* The largest run comes last, so that the workspace has to grow. */
     for (int i = model && model->n_dims ? RANDOM_RUNS - 1 : 0; i >= 0 && !problem; i--)
-        problem = check_run(r, model, contexts, *run = i);
-    for (int t = 0; t < WAYS; t++)
-        tg_context_destroy(contexts[t]);
+        problem = check_run(t, model, contexts, *run = i);
+    for (int way = 0; way < WAYS; way++)
+        tg_context_destroy(contexts[way]);
     return problem;
 }
 
 /* The exit status of a process that has said what was wrong. */
 enum { REPORTED = 77 };
 
-static void report(ir_context *cx, const random_graph *r, const ir_cpu *cpu, int run,
-                   const char *problem)
+static void report(ir_context *cx, const trial *t, int run, const char *problem)
 {
-    random_graph_report(cx, r, run, arena_printf(&cx->arena, "on %s: %s", cpu->name, problem));
+    random_graph_report(cx, &t->graph, run,
+                        arena_printf(&cx->arena, "on %s: %s", t->cpu->name, problem));
 }
 
-static int check_in_child(ir_context *cx, const random_graph *r, const ir_cpu *cpu)
+static int check_in_child(ir_context *cx, const trial *t)
 {
     static const int caught_by_cmocka[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE};
     for (int i = 0; i < COUNT_OF(caught_by_cmocka); i++)
         signal(caught_by_cmocka[i], SIG_DFL);
     alarm(SECONDS_PER_SEED);
     int run = 0;
-    const char *problem = check_graph(r, cpu, &run);
+    const char *problem = check_graph(t, &run);
     if (problem)
-        report(cx, r, cpu, run, problem);
+        report(cx, t, run, problem);
     return problem ? REPORTED : 0;
 }
 
-static bool passes(graph_maker *make, uint64_t seed, const ir_cpu *cpu)
+static bool passes(graph_maker *make, uint64_t seed, const ir_cpu *cpu, const plan_options *options)
 {
     ir_context cx = {0};
-    random_graph r = make(&cx, seed);
+    trial t = {make(&cx, seed), cpu, options};
     fflush(NULL);
     pid_t child = fork();
     if (child == 0)
-        _exit(check_in_child(&cx, &r, cpu));
+        _exit(check_in_child(&cx, &t));
     int status = -1;
     assert_true(child > 0 && waitpid(child, &status, 0) == child);
     if (WIFSIGNALED(status))
-        report(&cx, &r, cpu, 0, strsignal(WTERMSIG(status)));
+        report(&cx, &t, 0, strsignal(WTERMSIG(status)));
     else if (status != 0 && WEXITSTATUS(status) != REPORTED)
-        report(&cx, &r, cpu, 0, "the process ended early");
+        report(&cx, &t, 0, "the process ended early");
     arena_free(&cx.arena);
     return status == 0;
 }
@@ -248,7 +287,7 @@ static int list_rows(ir_context *cx, ir_cpu *rows)
     return count;
 }
 
-void try_seeds(graph_maker *make, int usual_seeds)
+void try_seeds(graph_maker *make, int usual_seeds, plan_options options)
 {
     ir_context cx = {0};
     ir_cpu rows[MAX_ROWS];
@@ -258,7 +297,8 @@ void try_seeds(graph_maker *make, int usual_seeds)
     for (random_graph_seeds(usual_seeds, &seed, &end); seed < end && failures < MAX_FAILURES;
          seed++)
         for (int i = 0; i < each; i++)
-            failures += !passes(make, seed, &rows[(seed + (uint64_t)i) % (uint64_t)n_rows]);
+            failures +=
+                !passes(make, seed, &rows[(seed + (uint64_t)i) % (uint64_t)n_rows], &options);
     arena_free(&cx.arena);
     assert_int_equal(failures, 0);
 }

@@ -6,13 +6,14 @@
 #ifndef TESTS_CODEGEN_TRIAL_H
 #define TESTS_CODEGEN_TRIAL_H
 
+#include "passes/plan.h"
 #include "tests/support/random_graph.h"
 
 #include <cmocka.h>
 
 typedef random_graph graph_maker(ir_context *cx, uint64_t seed);
 
-/* Fails the running test if any seed does. */
-void try_seeds(graph_maker *make, int usual_seeds);
+/* Fails the running test if any seed does. Exact precision has to give the very bits. */
+void try_seeds(graph_maker *make, int usual_seeds, plan_options options);
 
 #endif

@@ -2,6 +2,7 @@
  * tolerances hold. */
 #include "ir/builder.h"
 #include "ir/interpret.h"
+#include "ir/pass_only.h"
 #include "tests/support/random_graph.h"
 
 #include <stdint.h>
@@ -144,9 +145,9 @@ static void every_primitive_and_dtype_occurs(void **state)
         arena_free(&cx.arena);
     }
     for (int op = 0; op < IR_OP_COUNT; op++)
-        /* Only passes make the first three. These graphs find no extents and call no functions. */
-        if (!ops[op] && op != IR_FINITE_OR && op != IR_COPY && op != IR_MUL_PAIRS &&
-            op != IR_MEASURE && op != IR_CUSTOM)
+        /* These graphs find no extents and call no functions. */
+        if (!ops[op] && !ir_is_pass_only((ir_op)op) && op != IR_MEASURE && op != IR_CUSTOM &&
+            op != IR_DERIVED)
             fail_msg("no graph has a %s", ir_ops[op].name);
     for (int dtype = 0; dtype < IR_DTYPE_COUNT; dtype++)
         assert_true(dtypes[dtype]);
