@@ -3,6 +3,7 @@
 #include <tgcc/builder.h>
 
 #include "frontend/model.h"
+#include "frontend/tensor_file.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -58,6 +59,7 @@ struct tg_builder {
     LIST(body *) bodies; /* the main graph first */
     LIST(state) states;
     map names;
+    map weights; /* the opened files' constants, by name */
     int n_generated;
     tg_status status;
     const char *error;
@@ -256,6 +258,34 @@ tg_value tg_constant(tg_builder *b, const char *name, tg_dtype dtype, const char
     if (size > 0)
         memcpy(x->tensor->data, data, size);
     x->name = name ? copy_name(b, name, "a constant's name") : NULL;
+    return x;
+}
+
+void tg_open_weights(tg_builder *b, const char *path)
+{
+    ENTER(b, NOTHING);
+    path = copy_name(b, path, "the path of a weights file");
+    tensor_list tensors = {0};
+    safetensors_read(&(file_set){.cx = &b->model->cx}, path, &tensors);
+    stop_at_errors(b, &b->model->cx);
+    for (const model_constant *t = tensors.at; t < tensors.at + tensors.count; t++) {
+        void **slot = map_slot(b->arena, &b->weights, t->name, strlen(t->name));
+        require(b, !*slot, "%s: tensor '%s' is in an earlier file too; keep one", path, t->name);
+        *slot =
+            arena_copy(b->arena, &(value){.name = t->name, .tensor = &t->tensor}, sizeof(value));
+    }
+}
+
+tg_value tg_weight(tg_builder *b, const char *name)
+{
+    ENTER(b, &poison);
+    name = copy_name(b, name, "a weight's name");
+    void **slot = map_slot(b->arena, &b->weights, name, strlen(name));
+    require(b, *slot, "no weights file has a tensor '%s'; give its file to tg_open_weights", name);
+    value *x = *slot;
+    /* It joins the model at its first use. */
+    if (!x->body)
+        x = *slot = add_value(b, b->bodies.at[0], *x);
     return x;
 }
 

@@ -106,6 +106,8 @@ static bool translate(ir_context *cx, const tg_compile_options *given, driver_op
                                 .planning = {.precision = (plan_precision)given->precision,
                                              .storage = (plan_storage)given->weights,
                                              .external_weights = given->external_weights}};
+    cx->watch = given->progress;
+    cx->watch_user = given->progress_user;
     if (given->n_dims < 0 || given->n_constants < 0 || given->n_states < 0 || given->n_wrt < 0)
         return ir_fail(cx, NULL, "a count in the options is negative");
     if ((unsigned)given->precision > TG_PRECISION_REDUCED ||

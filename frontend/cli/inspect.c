@@ -8,10 +8,11 @@ bool cli_inspect(cli *c)
     options.dump_after = c->after;
     options.dump = stdout;
     const program *p = g ? plan_program(g, c->target, &options) : NULL;
+    ir_pause(&c->cx);
     if (!p || c->after)
         return p != NULL;
     plan_print(stdout, p, &p->plans[0]);
-    for (int i = 1; i < c->target->n_cpus; i++)
-        printf("The object has another plan: see it with --cpu %s\n", c->target->cpus[i].name);
+    for (int i = 1; i < p->target->n_cpus; i++)
+        printf("The object has another plan: see it with --cpu %s\n", p->target->cpus[i].name);
     return true;
 }

@@ -1,5 +1,6 @@
 /* The tgcc command: parses its arguments, loads what they name, and runs one subcommand. */
 #include "frontend/cli/cli.h"
+#include "frontend/cli/progress.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -60,6 +61,7 @@ static int perform(cli *c, int argc, char **argv)
 {
     if (!cli_parse(c, argc, argv))
         return EXIT_BAD_USAGE;
+    progress_show(&c->cx);
     if (c->help)
         cli_print_help(c);
     else if (c->version)
@@ -77,10 +79,12 @@ static int perform_and_report(cli *c, int argc, char **argv)
     jmp_buf escape;
     c->cx.arena.escape = &escape;
     if (setjmp(escape)) {
+        ir_pause(&c->cx);
         fputs("tgcc: out of memory\n", stderr);
         return EXIT_BAD_INPUT;
     }
     int status = perform(c, argc, argv);
+    ir_pause(&c->cx);
     fflush(stdout);
     for (int i = 0; i < c->cx.errors.count; i++) {
         ir_error error = c->cx.errors.at[i];

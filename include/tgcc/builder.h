@@ -49,6 +49,10 @@ tg_value tg_input(tg_builder *b, const char *name, tg_dtype dtype, const char *s
 tg_value tg_constant(tg_builder *b, const char *name, tg_dtype dtype, const char *shape,
                      const void *data);
 tg_value tg_scalar(tg_builder *b, tg_dtype dtype, double number);
+/* Maps a .safetensors file, which must not be rewritten in place while the model lasts. tg_weight
+ * then gives a tensor of any opened file as a constant, with its own name and dtype, uncopied. */
+void tg_open_weights(tg_builder *b, const char *path);
+tg_value tg_weight(tg_builder *b, const char *name);
 void tg_output(tg_builder *b, const char *name, tg_value x);
 /* Makes `next` an output of that name, which the context keeps as the `input` of the next call. The
  * state starts as `initial`, a constant; if that is NULL, as zeros, or empty where an axis grows.
@@ -114,6 +118,26 @@ tg_value tg_reshape(tg_builder *b, tg_value x, int rank, const int64_t *shape);
 tg_value tg_transpose(tg_builder *b, tg_value x, int rank, const int64_t *perm);
 tg_value tg_concat(tg_builder *b, int count, const tg_value *parts, int axis);
 tg_value tg_gather(tg_builder *b, tg_value x, tg_value indices, int axis);
+
+/* Linear algebra, on the last two axes. The factor is the lower one. */
+tg_value tg_cholesky(tg_builder *b, tg_value a);
+/* With a's lower triangle, or its conjugate transpose. Set "upper" or "unit_diagonal" on the
+ * result. */
+tg_value tg_triangular_solve(tg_builder *b, tg_value a, tg_value y, int transposed);
+tg_value tg_solve(tg_builder *b, tg_value a, tg_value y);
+tg_value tg_inverse(tg_builder *b, tg_value a);
+tg_value tg_det(tg_builder *b, tg_value a);
+
+/* Complex numbers. The transforms run along the last axis; set "axis", "n" or "norm" on the result.
+ */
+tg_value tg_complex(tg_builder *b, tg_value real, tg_value imaginary);
+tg_value tg_real(tg_builder *b, tg_value x);
+tg_value tg_imag(tg_builder *b, tg_value x);
+tg_value tg_conj(tg_builder *b, tg_value x);
+tg_value tg_fft(tg_builder *b, tg_value x);
+tg_value tg_ifft(tg_builder *b, tg_value x);
+tg_value tg_rfft(tg_builder *b, tg_value x);
+tg_value tg_irfft(tg_builder *b, tg_value x);
 
 #ifdef __cplusplus
 }

@@ -74,6 +74,11 @@ typedef struct tg_compile_options {
     tg_precision precision;
     tg_weight_type weights;
     int external_weights; /* not 0: the weights go to a file of their own */
+    /* If set, told on the calling thread that `done` of a stage's `total` steps are over. `total`
+     * is 0 where they cannot be counted, and a NULL `stage` marks a pause. The texts are for
+     * people. */
+    void (*progress)(void *user, const char *stage, int done, int total);
+    void *progress_user;
 } tg_compile_options;
 
 /* From a .json or .onnx file. Weights stay mapped, so their files must not be rewritten in place
