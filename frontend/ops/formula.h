@@ -156,7 +156,6 @@ dim op_from_end(dim position, dim n);
 ir_value op_columns_to_image(op_call *c);
 ir_value op_deform_conv(op_call *c);
 ir_value op_dequantize_packed(op_call *c);
-ir_value op_determinant(op_call *c);
 ir_value op_einsum(op_call *c);
 ir_value op_linear_attention(op_call *c);
 ir_value op_log(op_call *c);

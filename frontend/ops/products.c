@@ -53,7 +53,6 @@ static ir_value grouped_matmul(op_call *c)
 }
 
 static const op_row rows[] = {
-    {"Det", "X", "", 1, FLOATS, op_determinant, 0},
     {"Einsum", "Inputs*", "equation!", 1, NUMBERS, op_einsum, 0},
     {"Gemm", "A B C?", "alpha beta transA transB", 1, NUMBERS, gemm, 0},
     {"GroupedMatMul", "input weights group_indices# bias?", "transB", 1, NUMBERS, grouped_matmul,
