@@ -3,13 +3,11 @@ set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated}/frontend)
 
 # The ONNX reader's message types.
-find_program(PROTOC_C protoc-c REQUIRED)
-file(GLOB onnx_schema CONFIGURE_DEPENDS frontend/onnx.proto)
-if(onnx_schema)
-  set(onnx_sources ${generated}/frontend/onnx.pb-c.c ${generated}/frontend/onnx.pb-c.h)
-  add_custom_command(OUTPUT ${onnx_sources} DEPENDS ${onnx_schema} VERBATIM
-                     COMMAND ${PROTOC_C} --c_out=${generated} -I${PROJECT_SOURCE_DIR} ${onnx_schema})
-endif()
+find_program(TGCC_PROTOC_C protoc-c REQUIRED)
+set(onnx_schema ${PROJECT_SOURCE_DIR}/frontend/onnx.proto)
+set(onnx_sources ${generated}/frontend/onnx.pb-c.c ${generated}/frontend/onnx.pb-c.h)
+add_custom_command(OUTPUT ${onnx_sources} DEPENDS ${onnx_schema} VERBATIM
+                   COMMAND ${TGCC_PROTOC_C} --c_out=${generated} -I${PROJECT_SOURCE_DIR} ${onnx_schema})
 
 # The runtime's source, which tgcc carries.
 set(embedded_runtime ${generated}/runtime_source.c)

@@ -1,9 +1,9 @@
 # Defines the target `llvm`. The llvm-config on the PATH is often an old one, so those with a
 # version in their name come first, starting with the one that tgcc is developed on.
 if(NOT TGCC_LLVM_CONFIG)
-  find_program(llvm_config_found REQUIRED NAMES llvm-config-19 llvm-config-22 llvm-config-21
+  find_program(TGCC_LLVM_CONFIG_FOUND REQUIRED NAMES llvm-config-19 llvm-config-22 llvm-config-21
                llvm-config-20 llvm-config-18 llvm-config)
-  set(TGCC_LLVM_CONFIG ${llvm_config_found})
+  set(TGCC_LLVM_CONFIG ${TGCC_LLVM_CONFIG_FOUND})
 endif()
 
 function(ask_llvm variable)
@@ -20,6 +20,9 @@ if(llvm_version VERSION_LESS 18)
 endif()
 ask_llvm(llvm_includes --includedir)
 ask_llvm(llvm_libraries --link-shared --libfiles)
+# Debian's is a link to the system's folder. By its real name it needs no run path, which would hide
+# it from the list of the .deb's dependencies.
+file(REAL_PATH ${llvm_libraries} llvm_libraries)
 message(STATUS "Using LLVM ${llvm_version} from ${TGCC_LLVM_CONFIG}")
 
 add_library(llvm INTERFACE IMPORTED)

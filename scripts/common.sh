@@ -59,9 +59,22 @@ make_venv() {
     cp tests/requirements.txt "$venv/requirements.txt"
 }
 
-# Builds everything in a configured folder, and runs every test on it.
+# What the tests compile for other machines with, and run the results under.
+install_cross_tools() {
+    case $(uname -m) in
+    x86_64) other_machine="gcc-aarch64-linux-gnu libc6-dev-arm64-cross" ;;
+    *) other_machine="gcc-x86-64-linux-gnu libc6-dev-amd64-cross" ;;
+    esac
+    install_packages $other_machine gcc-arm-linux-gnueabihf libc6-dev-armhf-cross \
+        gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-user qemu-system-arm
+    install_one_of lld-19 lld-22 lld-21 lld-20 lld-18
+}
+
+# Builds everything in a configured folder, and runs the tests on it. Other arguments go to pytest.
 test_build() {
-    cmake --build "$1" --parallel "$(nproc)"
-    ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error
-    TGCC=$PWD/$1/tgcc "$venv/bin/pytest" --quiet tests
+    folder=$1
+    shift
+    cmake --build "$folder" --parallel "$(nproc)"
+    ctest --test-dir "$folder" --parallel "$(nproc)" --output-on-failure --no-tests=error
+    TGCC=$PWD/$folder/tgcc "$venv/bin/pytest" --quiet tests "$@"
 }
