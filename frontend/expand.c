@@ -150,8 +150,11 @@ bool expand_graph(expand_site *site, const resolved_graph *graph, ir_value *outp
             define_constant(site, &g->constants.at[i]);
     }
     e->depth++;
-    for (int i = 0; i < graph->order.count && e->cx->errors.count < MAX_ERRORS; i++)
+    for (int i = 0; i < graph->order.count && e->cx->errors.count < MAX_ERRORS; i++) {
+        if (e->depth == 1)
+            ir_progress(e->cx, "expanding operators", i, graph->order.count);
         expand_node(site, graph->order.at[i]);
+    }
     e->depth--;
     ir_set_origin(site->b, origin);
 

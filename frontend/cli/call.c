@@ -170,8 +170,12 @@ const char *call_sizes_text(const call *k)
 
 ir_tensor *call_interpret(const call *k, ir_arithmetic arithmetic)
 {
-    ir_tensor *outputs = NEW_ARRAY(&k->cli->cx.arena, ir_tensor, k->graph->outputs.count);
-    return ir_interpret(k->graph, arithmetic, k->symbols, k->inputs, outputs) ? outputs : NULL;
+    ir_context *cx = &k->cli->cx;
+    ir_tensor *outputs = NEW_ARRAY(&cx->arena, ir_tensor, k->graph->outputs.count);
+    ir_stage(cx, arithmetic == IR_IN_F64 ? "interpreting in f64" : "interpreting");
+    bool ok = ir_interpret(k->graph, arithmetic, k->symbols, k->inputs, outputs);
+    ir_pause(cx);
+    return ok ? outputs : NULL;
 }
 
 static bool succeeded(const call *k, tg_status status)
@@ -237,6 +241,7 @@ bool call_compile(call *k, bool probes)
         return false;
     k->program = plan_program(k->graph, c->target, &c->options.planning);
     k->info = k->program ? codegen_load(k->program, probes) : NULL;
+    ir_pause(&c->cx);
     if (!k->info || !succeeded(k, tg_context_create(k->info, (int)c->threads, &k->context)))
         return false;
     arena_defer(&c->cx.arena, destroy_context, k->context);

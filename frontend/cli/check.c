@@ -68,6 +68,7 @@ static void print_declared(cli *c, const char *role, int count, const model_port
 bool cli_check(cli *c)
 {
     const ir_graph *g = model_lower(&c->cx, &c->model, &c->options.lowering);
+    ir_pause(&c->cx);
     if (!g) {
         const model_graph *declared = &c->model.graph;
         print_declared(c, "input", declared->inputs.count, declared->inputs.at);
