@@ -1,127 +1,169 @@
-/* tgcc verify: compiled code against the interpreter.
- *
- * Reordered sums make the two differ, and neither is the truth, so each is measured against the
- * interpreter's f64 mode. Compiled code passes if it is within the tolerance, or not much worse
- * than the interpreter on a model that is itself ill-conditioned. */
+/* tgcc verify: compiled code against the interpreter. The model is compiled first without the
+ * options that give up accuracy, and then with each of them, to show what each costs. */
 #include "frontend/cli/call.h"
+#include "frontend/comparison.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 enum {
     DEFAULT_SIZE = 3, /* 1 would hide a wrong stride, and an even size a wrong tail */
-    SLACK = 4,        /* times the interpreter's own error */
+    MAX_TRIALS = 4,
 };
 
-typedef struct comparison {
-    double scale;                       /* the largest finite true magnitude */
-    double compiled, interpreted;       /* the largest error of each */
-    int64_t worst;                      /* where the compiled one is */
-    int64_t mismatches, first_mismatch; /* among integers, NaNs and infinities */
-} comparison;
+typedef struct trial {
+    plan_precision precision;
+    plan_storage storage;
+    const ir_tensor *outputs;
+} trial;
 
-/* One output, computed each way. */
-typedef struct results {
-    const ir_tensor *compiled, *interpreted, *precise;
-} results;
+typedef struct verification {
+    cli *cli;
+    call call; /* never compiled itself */
+    int n_trials;
+    trial trials[MAX_TRIALS];
+    const ir_tensor *interpreted, *precise;
+} verification;
 
-static double value_at(const ir_tensor *t, int64_t i)
+static void choose_trials(verification *v, plan_precision precision, plan_storage storage)
 {
-    return ir_bits_to_double(t->dtype, ir_tensor_get(t, i));
+    plan_precision base = precision == PLAN_REDUCED ? PLAN_STANDARD : precision;
+    v->trials[v->n_trials++] = (trial){base, PLAN_AS_GIVEN, NULL};
+    if (precision != base)
+        v->trials[v->n_trials++] = (trial){precision, PLAN_AS_GIVEN, NULL};
+    for (int i = 0, so_far = v->n_trials; storage != PLAN_AS_GIVEN && i < so_far; i++)
+        v->trials[v->n_trials++] = (trial){v->trials[i].precision, storage, NULL};
 }
 
-static bool same_at(const ir_tensor *a, const ir_tensor *b, int64_t i)
+static promise promise_of(const trial *t)
 {
-    double x = value_at(a, i);
-    double y = value_at(b, i);
-    if (ir_is_float(a->dtype) || a->dtype == IR_BOOL)
-        return x == y || (isnan(x) && isnan(y));
-    return ir_tensor_get(a, i) == ir_tensor_get(b, i);
+    if (t->precision == PLAN_REDUCED || t->storage != PLAN_AS_GIVEN)
+        return PROMISE_LOSSY;
+    return t->precision == PLAN_EXACT ? PROMISE_BITS : PROMISE_CLOSE;
 }
 
-static void compare_at(const results *r, int64_t i, comparison *c)
+static const char *trial_name(cli *c, const trial *t)
 {
-    double compiled = value_at(r->compiled, i);
-    double interpreted = value_at(r->interpreted, i);
-    if (!ir_is_float(r->compiled->dtype) || !isfinite(compiled) || !isfinite(interpreted)) {
-        bool agrees =
-            same_at(r->compiled, r->interpreted, i) || same_at(r->compiled, r->precise, i);
-        if (!agrees && c->mismatches++ == 0)
-            c->first_mismatch = i;
-        return;
-    }
-    double truth = isfinite(value_at(r->precise, i)) ? value_at(r->precise, i) : interpreted;
-    c->scale = fmax(c->scale, fabs(truth));
-    c->interpreted = fmax(c->interpreted, fabs(interpreted - truth));
-    if (fabs(compiled - truth) > c->compiled) {
-        c->compiled = fabs(compiled - truth);
-        c->worst = i;
-    }
+    static const char *const precisions[] = {
+        [PLAN_STANDARD] = "standard", [PLAN_EXACT] = "exact", [PLAN_REDUCED] = "reduced"};
+    static const char *const weights[] = {
+        [PLAN_F16] = "f16", [PLAN_BF16] = "bf16", [PLAN_INT8] = "int8", [PLAN_INT4] = "int4"};
+    if (t->storage == PLAN_AS_GIVEN)
+        return precisions[t->precision];
+    return arena_printf(&c->cx.arena, "%s, %s weights", precisions[t->precision],
+                        weights[t->storage]);
 }
 
-/* One rounding of the result may fall either way. */
-static double spacing(ir_dtype dtype)
+/* A call writes the extents that it finds into its symbols, so each has a copy. */
+static bool run_trial(const verification *v, trial *t)
 {
-    return ir_bits_to_double(dtype, ir_bits_from_double(dtype, 1) + 1) - 1;
+    cli *c = v->cli;
+    call k = v->call;
+    k.symbols =
+        arena_copy(&c->cx.arena, k.symbols, sizeof *k.symbols * (size_t)c->cx.symbols.count);
+    c->options.planning.precision = t->precision;
+    c->options.planning.storage = t->storage;
+    bool ok = call_compile(&k, false) && call_run(&k) && call_collect(&k);
+    t->outputs = k.outputs;
+    return ok;
 }
 
-static bool same_shape(const ir_tensor *a, const ir_tensor *b)
+static const char *verdict(const comparison *found)
 {
-    return memcmp(a->shape, b->shape, sizeof *a->shape * (size_t)a->rank) == 0;
+    return found->passes ? "ok" : "FAIL";
 }
 
-/* Rounding can change an extent that depends on the data; then only like shapes are compared. */
-static bool judge(cli *c, const char *name, results *r)
+static void end_line(cli *c, const comparison *found, promise promised)
 {
-    if (!same_shape(r->compiled, r->precise))
-        r->precise = r->interpreted;
-    if (!same_shape(r->compiled, r->interpreted))
-        r->interpreted = r->precise;
-    if (!same_shape(r->compiled, r->interpreted))
-        return ir_fail(&c->cx, NULL, "output '%s' differs: it is %s compiled, but %s interpreted",
-                       name, tensor_type_text(&c->cx, r->compiled),
-                       tensor_type_text(&c->cx, r->interpreted));
-    comparison found = {0};
-    ir_dtype dtype = r->compiled->dtype;
-    for (int64_t i = 0, count = ir_tensor_count(r->compiled); i < count; i++)
-        compare_at(r, i, &found);
-    double scale = found.scale > 0 ? found.scale : 1;
-    double tolerance = ir_is_half(dtype) ? fmax(c->tolerance, spacing(dtype)) : c->tolerance;
-    bool ok =
-        !found.mismatches && found.compiled <= fmax(tolerance * scale, SLACK * found.interpreted);
-
-    printf("%-4s %s: %s", ok ? "ok" : "FAIL", cli_printable(c, name),
-           tensor_type_text(&c->cx, r->compiled));
-    if (ir_is_float(dtype))
-        printf("  error %.2g (interpreter %.2g)", found.compiled / scale,
-               found.interpreted / scale);
-    if (found.mismatches)
-        printf("  %" PRId64 " values differ outright", found.mismatches);
+    static const char *const breaches[] = {
+        [PROMISE_BITS] = "have other bits",
+        [PROMISE_CLOSE] = "differ outright",
+        [PROMISE_LOSSY] = "gained or lost a NaN or an infinity",
+    };
+    if (!found->same_shape)
+        printf("  %s interpreted", tensor_type_text(&c->cx, &found->interpreted));
+    if (found->broken)
+        printf("  %" PRId64 " values %s", found->broken, breaches[promised]);
     putchar('\n');
-    int64_t i = found.mismatches ? found.first_mismatch : found.worst;
-    return ok || ir_fail(&c->cx, NULL,
-                         "output '%s' differs: value %" PRId64
-                         " is %.9g compiled, %.9g interpreted and %.9g in f64",
-                         name, i, value_at(r->compiled, i), value_at(r->interpreted, i),
-                         value_at(r->precise, i));
+}
+
+static void print_output(cli *c, const char *name, const comparison *found, promise promised)
+{
+    printf("%-4s %s: %s", verdict(found), cli_printable(c, name),
+           tensor_type_text(&c->cx, &found->compiled));
+    if (found->same_shape && ir_is_float(found->compiled.dtype))
+        printf("  error %.2g (interpreter %.2g)", found->error, found->interpreter_error);
+    if (promised == PROMISE_BITS && found->passes)
+        fputs("  the same bits", stdout);
+    end_line(c, found, promised);
+}
+
+static void print_cost(cli *c, const trial *t, const comparison *found)
+{
+    printf("%-4s   %-22s", verdict(found), trial_name(c, t));
+    if (!found->same_shape)
+        printf("  %s, but", tensor_type_text(&c->cx, &found->compiled));
+    else if (ir_is_float(found->compiled.dtype))
+        printf("  largest %.1e  rms %.1e  cosine %.7f", found->error, found->rms_error,
+               found->cosine);
+    else
+        printf("  %" PRId64 " of %" PRId64 " values changed", found->changed + found->broken,
+               ir_tensor_count(&found->compiled));
+    end_line(c, found, promise_of(t));
+}
+
+static double worst_value(const comparison *found, const ir_tensor *t)
+{
+    return ir_bits_to_double(t->dtype, ir_tensor_get(t, found->worst));
+}
+
+static bool explain(cli *c, const char *name, const trial *t, const comparison *found)
+{
+    ir_context *cx = &c->cx;
+    if (!found->same_shape)
+        return ir_fail(cx, NULL, "output '%s' differs (%s): it is %s compiled, but %s interpreted",
+                       name, trial_name(c, t), tensor_type_text(cx, &found->compiled),
+                       tensor_type_text(cx, &found->interpreted));
+    return ir_fail(cx, NULL,
+                   "output '%s' differs (%s): value %" PRId64
+                   " is %.9g compiled, %.9g interpreted and %.9g in f64",
+                   name, trial_name(c, t), found->worst, worst_value(found, &found->compiled),
+                   worst_value(found, &found->interpreted), worst_value(found, &found->precise));
+}
+
+static bool judge(const verification *v, int output)
+{
+    cli *c = v->cli;
+    const char *name = v->call.graph->outputs.at[output].name;
+    bool ok = true;
+    for (const trial *t = v->trials; t < v->trials + v->n_trials; t++) {
+        comparison found = {.compiled = t->outputs[output],
+                            .interpreted = v->interpreted[output],
+                            .precise = v->precise[output]};
+        compare(&found, promise_of(t), c->tolerance);
+        if (t == v->trials)
+            print_output(c, name, &found, promise_of(t));
+        if (v->n_trials > 1)
+            print_cost(c, t, &found);
+        ok &= found.passes || explain(c, name, t, &found);
+    }
+    return ok;
 }
 
 bool cli_verify(cli *c)
 {
-    call k;
-    if (!call_prepare(&k, c, DEFAULT_SIZE) || !call_compile(&k, false) || !call_run(&k) ||
-        !call_collect(&k))
+    verification v = {.cli = c};
+    choose_trials(&v, c->options.planning.precision, c->options.planning.storage);
+    bool ok = call_prepare(&v.call, c, DEFAULT_SIZE);
+    for (int i = 0; ok && i < v.n_trials; i++)
+        ok = run_trial(&v, &v.trials[i]);
+    v.interpreted = ok ? call_interpret(&v.call, IR_AS_TYPED) : NULL;
+    v.precise = v.interpreted ? call_interpret(&v.call, IR_IN_F64) : NULL;
+    if (!v.precise)
         return false;
-    const ir_tensor *interpreted = call_interpret(&k, IR_AS_TYPED);
-    const ir_tensor *precise = interpreted ? call_interpret(&k, IR_IN_F64) : NULL;
-    if (!precise)
-        return false;
-    if (*call_sizes_text(&k))
-        printf("at %s\n", call_sizes_text(&k));
-    bool ok = true;
-    for (int i = 0; i < k.graph->outputs.count; i++)
-        ok &= judge(c, k.graph->outputs.at[i].name,
-                    &(results){&k.outputs[i], &interpreted[i], &precise[i]});
+    if (*call_sizes_text(&v.call))
+        printf("at %s\n", call_sizes_text(&v.call));
+    for (int i = 0; i < v.call.graph->outputs.count; i++)
+        ok &= judge(&v, i);
     return ok;
 }
