@@ -17,6 +17,7 @@ typedef struct reader {
     ir_context *cx;
     ir_origin origin; /* the file alone */
     int depth;        /* graphs round the one being read */
+    map widened;      /* the names of initializers that were narrower than a byte */
 } reader;
 
 static bool read_graph(reader *r, const ir_origin *origin, span bytes, model_graph *g);
@@ -50,7 +51,7 @@ static bool read_tensor_attr(reader *r, const ir_origin *origin, span bytes, mod
     model_constant *named = NEW(&r->cx->arena, model_constant);
     attr->kind = ATTR_TENSOR;
     attr->tensor = &named->tensor;
-    return onnx_read_tensor(r->files, origin, bytes, named);
+    return onnx_read_tensor(r->files, origin, bytes, named, NULL);
 }
 
 /* From here to read_graph recurses, no deeper than MODEL_MAX_NESTING. */
@@ -120,6 +121,19 @@ static const char *overloaded(arena *a, const char *name, const char *overload)
     return *overload ? arena_printf(a, "%s:%s", name, overload) : name;
 }
 
+/* Only where the values count, and not their type: QuantizeLinear would saturate at a byte's ends.
+ */
+static bool check_widened(const reader *r, const ir_origin *origin, const char *op,
+                          const char *name)
+{
+    return !map_get(&r->widened, name, strlen(name)) || strcmp(op, "DequantizeLinear") == 0 ||
+           strcmp(op, "GatherBlockQuantized") == 0 || strcmp(op, "Cast") == 0 ||
+           ir_fail(r->cx, origin,
+                   "'%s' holds 2-bit or 4-bit integers, which only DequantizeLinear, "
+                   "GatherBlockQuantized and Cast can read; quantize activations to 8 or 16 bits",
+                   name);
+}
+
 static bool read_node(reader *r, const Onnx__Node *p, model_graph *g)
 {
     arena *a = &r->cx->arena;
@@ -127,8 +141,11 @@ static bool read_node(reader *r, const Onnx__Node *p, model_graph *g)
         .op = overloaded(a, p->op_type, p->overload), .domain = p->domain, .origin = r->origin};
     node.origin.op = node.op;
     node.origin.node = *p->name || !p->n_output ? p->name : p->output[0];
-    for (size_t i = 0; i < p->n_input; i++)
+    for (size_t i = 0; i < p->n_input; i++) {
+        if (!check_widened(r, &node.origin, node.op, p->input[i]))
+            return false;
         PUSH(a, node.inputs, p->input[i]);
+    }
     for (size_t i = 0; i < p->n_output; i++)
         PUSH(a, node.outputs, p->output[i]);
     if (!read_attrs(r, &node.origin, p->n_attribute, p->attribute, &node.attrs))
@@ -195,7 +212,8 @@ static bool read_ports(reader *r, const Onnx__Graph *p, model_graph *g)
         PUSH(&r->cx->arena, g->inputs, port);
     }
     for (size_t i = 0; i < p->n_output; i++) {
-        if (!read_port(r, "output", p->output[i], &port))
+        if (!read_port(r, "output", p->output[i], &port) ||
+            !check_widened(r, &r->origin, "", port.name))
             return false;
         /* Exporters leave the example's sizes here, and other runtimes only warn of that. */
         port.shape_is_hint = true;
@@ -218,8 +236,11 @@ static bool read_graph(reader *r, const ir_origin *origin, span bytes, model_gra
         return ir_fail(r->cx, origin, "sparse initializers are not supported; store them densely");
     for (int i = 0; i < initializers->found.count; i++) {
         model_constant constant;
-        if (!onnx_read_tensor(r->files, &r->origin, initializers->found.at[i], &constant))
+        bool widened = false;
+        if (!onnx_read_tensor(r->files, &r->origin, initializers->found.at[i], &constant, &widened))
             return false;
+        if (widened)
+            *map_slot(a, &r->widened, constant.name, strlen(constant.name)) = r;
         PUSH(a, g->constants, constant);
     }
     for (int i = 0; i < nodes->found.count; i++) {
@@ -288,6 +309,7 @@ bool onnx_read_model(file_set *files, const char *path, model *m)
     m->file = path;
     m->opset = default_opset(p->n_opset_import, p->opset_import, MODEL_DEFAULT_OPSET);
     bool ok = read_graph(&r, &r.origin, graph.found.at[0], &m->graph);
+    r.widened = (map){0}; /* a function sees none of the graph's names */
     for (size_t i = 0; ok && i < p->n_functions; i++)
         ok = read_function(&r, p->functions[i], m);
     return ok;

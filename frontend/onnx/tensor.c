@@ -1,6 +1,7 @@
 /* Reads a TensorProto. Raw and external data stay in their mapped files; typed lists are packed. */
 #include "frontend/onnx/tensor.h"
 
+#include "frontend/codes.h"
 #include "frontend/onnx/wire.h"
 #include "frontend/tensor_file.h"
 
@@ -12,6 +13,12 @@
 #include <string.h>
 
 enum { TENSOR_RAW_DATA = 9 };
+
+/* By TensorProto.DataType. */
+static const struct narrow_type {
+    int number, bits;
+    bool is_signed;
+} narrow_types[] = {{21, 4, false}, {22, 4, true}, {25, 2, false}, {26, 2, true}};
 
 typedef struct tensor_reader {
     file_set *files;
@@ -126,7 +133,7 @@ static bool read_typed(const tensor_reader *r)
     return true;
 }
 
-static bool read_type(const tensor_reader *r)
+static bool read_shape(const tensor_reader *r)
 {
     ir_context *cx = r->files->cx;
     if (r->proto->has_segment)
@@ -139,11 +146,33 @@ static bool read_type(const tensor_reader *r)
         r->tensor->shape[axis] = r->proto->dims[axis];
     ir_origin named = *r->origin;
     named.node = named.node ? named.node : r->proto->name;
-    return onnx_read_dtype(cx, r->origin, r->what, r->proto->data_type, &r->tensor->dtype) &&
-           ir_tensor_check(cx, &named, r->tensor);
+    return ir_tensor_check(cx, &named, r->tensor);
 }
 
-bool onnx_read_tensor(file_set *files, const ir_origin *origin, span bytes, model_constant *named)
+static bool read_values(const tensor_reader *r, const wire_field *raw)
+{
+    if (r->proto->data_location == ONNX__TENSOR__LOCATION__EXTERNAL)
+        return read_external(r);
+    return raw->found.count ? use_bytes(r, raw->found.at[raw->found.count - 1]) : read_typed(r);
+}
+
+/* Wherever they are kept, they are packed as one run of bytes. */
+static bool read_narrow(tensor_reader r, const wire_field *raw, const struct narrow_type *type)
+{
+    ir_tensor *codes = r.tensor;
+    codes->dtype = IR_I8;
+    if (!read_shape(&r))
+        return false;
+    ir_tensor packed = {IR_U8, 1, {(ir_tensor_count(codes) * type->bits + 7) / 8}, NULL};
+    r.tensor = &packed;
+    if (!read_values(&r, raw) || !ir_tensor_allocate(r.files->cx, r.origin, codes))
+        return false;
+    codes_unpack(packed.data, type->bits, type->is_signed, codes);
+    return true;
+}
+
+bool onnx_read_tensor(file_set *files, const ir_origin *origin, span bytes, model_constant *named,
+                      bool *widened)
 {
     arena *a = &files->cx->arena;
     wire_field raw = {.number = TENSOR_RAW_DATA};
@@ -153,9 +182,11 @@ bool onnx_read_tensor(file_set *files, const ir_origin *origin, span bytes, mode
     *named = (model_constant){.name = proto->name, .origin = *origin};
     const char *what = *proto->name ? arena_printf(a, "tensor '%s'", proto->name) : "its tensor";
     tensor_reader r = {files, origin, proto, what, &named->tensor};
-    if (!read_type(&r))
-        return false;
-    if (proto->data_location == ONNX__TENSOR__LOCATION__EXTERNAL)
-        return read_external(&r);
-    return raw.found.count ? use_bytes(&r, raw.found.at[raw.found.count - 1]) : read_typed(&r);
+    for (int i = 0; widened && i < COUNT_OF(narrow_types); i++) {
+        *widened = proto->data_type == narrow_types[i].number;
+        if (*widened)
+            return read_narrow(r, &raw, &narrow_types[i]);
+    }
+    return onnx_read_dtype(files->cx, origin, what, proto->data_type, &named->tensor.dtype) &&
+           read_shape(&r) && read_values(&r, &raw);
 }

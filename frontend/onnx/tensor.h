@@ -5,8 +5,10 @@
 #include "frontend/file.h"
 #include "frontend/model.h"
 
-/* External data is looked for beside origin->file. */
-bool onnx_read_tensor(file_set *files, const ir_origin *origin, span bytes, model_constant *named);
+/* External data is looked for beside origin->file. Integers of 2 or 4 bits are refused if `widened`
+ * is NULL. Otherwise they are read as i8, which holds them all, and it says whether that was so. */
+bool onnx_read_tensor(file_set *files, const ir_origin *origin, span bytes, model_constant *named,
+                      bool *widened);
 /* `what` is the thing that has the type: "input 'x'". */
 bool onnx_read_dtype(ir_context *cx, const ir_origin *origin, const char *what, int number,
                      ir_dtype *dtype);
