@@ -25,7 +25,7 @@ enum {
 };
 
 /* ARMv6 and Cortex-M have no wider atomics than 32 bits, except in a library. */
-#if ATOMIC_LLONG_LOCK_FREE == 2
+#if UINTPTR_MAX > UINT32_MAX || ATOMIC_LLONG_LOCK_FREE == 2
 typedef uint64_t word;
 #else
 typedef uint32_t word;
