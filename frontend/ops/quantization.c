@@ -82,18 +82,21 @@ ir_value op_dequantize_linear(op_call *c)
     return convert(c, op_dequantize(c, op_spread(c, q, op_int(c, "axis", 1), block_size(c))), to);
 }
 
-/* The largest elements of x and of -x, found in one pass. */
+/* The largest of 0 and x, and of 0 and -x, found in one pass. Floats that are not negative are in
+ * the order of their bits, with NaN last, and a maximum of integers is a single instruction. */
 static ir_value both_ends(op_call *c, ir_value x)
 {
     x = rank(x) < IR_MAX_RANK ? x : op_merge_axes(c, x, 0, 2);
+    ir_dtype word = dtype(x) == IR_F64 ? IR_I64 : IR_I32;
     ir_value first = with(c, IR_EQ, op_positions(c, fixed(c, 2), 0, rank(x) + 1), 0);
-    ir_value both = where(c, first, x, unary(c, IR_NEG, x));
-    return op_squeeze(c, reduce(c, IR_MAX, both, axes_from(both, 1)), axes_from(both, 1));
+    ir_value both = ir_bitcast(c->b, where(c, first, x, unary(c, IR_NEG, x)), word);
+    ir_value ends = op_squeeze(c, reduce(c, IR_MAX, both, axes_from(both, 1)), axes_from(both, 1));
+    return op_checked(c, ir_bitcast(c->b, with(c, IR_MAX, ends, 0), dtype(x)));
 }
 
 quantized op_quantize_dynamically(op_call *c, ir_value x)
 {
-    ir_value ends = with(c, IR_MAX, both_ends(c, x), 0);
+    ir_value ends = both_ends(c, x);
     ir_value hi = op_pick(c, ends, 0, 0), lo = unary(c, IR_NEG, op_pick(c, ends, 0, 1));
     ir_value step = with(c, IR_DIV, sub(c, hi, lo), UINT8_MAX);
     ir_value scale = where(c, equal(c, lo, hi), like(c, x, 1), step);
