@@ -66,6 +66,20 @@ static void emit_turns(reduction *r, const stretch *s)
         }
 }
 
+/* Loads and widens what the loops further in do not change, such as the scale of a block. */
+static void hoist_scales(reduction *r)
+{
+    uint64_t inner = 0;
+    for (int i = r->depth + 1; i < r->loops.count; i++)
+        inner |= r->loops.at[i].count->lo > 0 ? SLOT_BIT(r->loops.at[i].slot) : REDUCE_SLOTS;
+    for (int point = 0; point < r->sums.count; point++) {
+        term_list parts = term_parts(r->sums.at[point]->operands[0]);
+        for (int i = 0; i < parts.count; i++)
+            if (parts.at[i]->slots & REDUCE_SLOTS && !(parts.at[i]->slots & inner))
+                emit_term(r->e, term_substitute(parts.at[i], &r->turn));
+    }
+}
+
 static void emit_level(const stretch *s, void *user)
 {
     reduction *r = user;
@@ -74,6 +88,7 @@ static void emit_level(const stretch *s, void *user)
         return;
     }
     substitution_add(&r->turn, s->loop->slot, s->first);
+    hoist_scales(r);
     emit_loop(r->e, &r->loops.at[++r->depth], r->accumulators, emit_level, r);
     r->depth--;
 }
@@ -134,6 +149,8 @@ void emit_reduction(emitter *e, const nest *n, term_list sums, term_list prefetc
     r.splits = n->split_sums || few
                    ? stretch_units(&(stretch){.size = inner->steps[0]}, loop_lanes(n, inner))
                    : 1;
+    if (few)
+        r.splits = MIN(r.splits, 2 * n->few_sums / sums.count);
     r.accumulators.count = sums.count * r.splits;
     r.accumulators.at = NEW_ARRAY(&e->l->cx->arena, ll_value, r.accumulators.count);
     for (int i = 0; i < r.accumulators.count; i++) {

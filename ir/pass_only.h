@@ -1,4 +1,4 @@
-/* The primitives that no model spells: passes make them, on the way to a plan. */
+/* The primitives that no model spells, and the other parts of the builder that only passes need. */
 #ifndef IR_PASS_ONLY_H
 #define IR_PASS_ONLY_H
 
@@ -9,10 +9,13 @@ bool ir_is_pass_only(ir_op op);
 bool ir_works_on_fields(ir_op op);
 bool ir_multiplies_fields(ir_op op);
 
+/* Whether x depends on no input and no symbol. Nothing is computed to find out. */
+bool ir_is_constant(ir_value x);
+
 ir_value ir_join(ir_builder *b, ir_value x, int axis);
 ir_value ir_spread(ir_builder *b, ir_value x, int axis, int64_t count, int shift);
 ir_value ir_reduce_in_order(ir_builder *b, ir_op combine, ir_value x, unsigned axes);
-/* The node again, on other operands of the same shapes. */
+/* The node again, on other operands. A view or a pad keeps the shape of its result. */
 ir_value ir_reapply(ir_builder *b, const ir_node *node, const ir_value *operands);
 
 #endif

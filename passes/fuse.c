@@ -4,6 +4,7 @@
 #include "passes/fuse.h"
 
 #include "ir/custom.h"
+#include "ir/pass_only.h"
 #include "passes/layout.h"
 #include "passes/state.h"
 #include "passes/view.h"
@@ -47,6 +48,7 @@ typedef struct facts {
     int deadline;  /* the position by which it has to be in memory */
     bool stored;   /* whatever its uses */
     bool epilogue; /* it belongs to one */
+    bool packed;   /* it is packed weights, or widens some */
     double cost;   /* of computing it from `sources` elements of stored values */
     double sources;
 } facts;
@@ -158,6 +160,16 @@ static void weigh(fuser *f, const ir_node *node)
     }
 }
 
+static bool is_packed(const fuser *f, const ir_node *node)
+{
+    if (node->op == IR_COPY || !ir_is_constant(node->results))
+        return lies_in_weights(f->cx, node);
+    bool packed = false;
+    for (int i = 0; i < node->n_operands; i++)
+        packed |= f->facts[node->operands[i]->id].packed;
+    return packed && (is_elementwise(node) || is_view(node->results) || node->op == IR_SPREAD);
+}
+
 static void survey(fuser *f)
 {
     const ir_graph *g = f->result.graph;
@@ -167,8 +179,10 @@ static void survey(fuser *f)
     for (int i = g->nodes.count - 1; i >= 0; i--)
         if (is_long_reduction(g->nodes.at[i]))
             find_epilogue(f, i, member_of);
-    for (int i = 0; i < g->nodes.count; i++)
+    for (int i = 0; i < g->nodes.count; i++) {
         weigh(f, g->nodes.at[i]);
+        f->facts[g->nodes.at[i]->results->id].packed = is_packed(f, g->nodes.at[i]);
+    }
 }
 
 /* The second sweep. */
@@ -331,7 +345,8 @@ static bool is_worth_recomputing(const fuser *f, ir_value x)
         fits &= is_view(x) ? u->depth < MAX_JOB_DEPTH : has_room(u);
         direct &= u->direct;
     }
-    if (is_view(x) || (x->node->op != IR_CONCAT && reads_cache(x)))
+    if (is_view(x) || own->packed || x->node->op == IR_JOIN ||
+        (x->node->op != IR_CONCAT && reads_cache(x)))
         return fits;
     if (!fits || own->n_uses > MAX_USES || (x->node->op == IR_CONCAT && !direct))
         return false;

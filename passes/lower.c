@@ -138,7 +138,9 @@ static bool lower_update(block_builder *block, const ir_graph *g, const location
     location *future = &outputs[g->outputs.count - count];
     bool overwrites = false;
     for (int i = 0; i < count; i++) {
-        update_kind kind = kind_of_update(now[i].value, next[i].value, references);
+        bool fills = i > 0 && is_filled_once(&now[i - 1], &next[i - 1], references);
+        update_kind kind =
+            fills ? UPDATE_APPENDS : kind_of_update(now[i].value, next[i].value, references);
         overwrites |= kind == UPDATE_OVERWRITES;
         future[i] = kind == UPDATE_BY_COPY
                         ? location_create(whole->cx, whole->n_arrays++, &next[i].value->type,

@@ -7,16 +7,19 @@
 #include "passes/layout.h"
 #include "passes/lower.h"
 #include "passes/memory.h"
-#include "passes/pairs.h"
+#include "passes/narrow.h"
+#include "passes/quantized.h"
 #include "passes/relax.h"
 #include "passes/sort.h"
 #include "passes/state.h"
 #include "passes/typical.h"
 #include "passes/winograd.h"
+#include "passes/words.h"
 
 #include <string.h>
 
-const char *const plan_pass_names[] = {"simplify", "relax", "winograd", "pairs", "layout", NULL};
+const char *const plan_pass_names[] = {"simplify", "quantized", "relax",  "winograd",
+                                       "narrow",   "words",     "layout", NULL};
 
 typedef struct planner {
     ir_context *cx;
@@ -132,9 +135,26 @@ static const ir_target *without_unused_cpus(const ir_target *target, const lower
 
 static const ir_graph *after(const char *pass, const ir_graph *g, const plan_options *options)
 {
-    if (g && options->dump_after && strcmp(options->dump_after, pass) == 0)
+    if (g && options->dump_after && strcmp(options->dump_after, pass) == 0) {
+        ir_pause(g->cx);
         ir_print(options->dump, g);
+    }
     return g;
+}
+
+/* The builder has simplified the graph, and it verifies the result of each pass. All CPUs share the
+ * weights, so the first decides their form. */
+static const ir_graph *rewrite_graph(const ir_graph *g, const ir_cpu *cpu,
+                                     const plan_options *options)
+{
+    bool exact = options->precision == PLAN_EXACT, as_given = options->storage == PLAN_AS_GIVEN;
+    g = after("simplify", g, options);
+    g = after("quantized", exact ? g : run_in_integers(g, first_bytes(cpu)), options);
+    g = after("relax", g ? (exact ? spell_out_reductions : relax)(g) : NULL, options);
+    g = after("winograd", g && !exact && as_given ? use_winograd(g, cpu) : g, options);
+    g = after("narrow", g ? narrow_weights(g, cpu, options) : NULL, options);
+    g = after("words", g ? multiply_in_words(g, cpu) : NULL, options);
+    return after("layout", g ? lay_out_operands(g) : NULL, options);
 }
 
 const program *plan_program(const ir_graph *g, const ir_target *target, const plan_options *options)
@@ -145,24 +165,21 @@ const program *plan_program(const ir_graph *g, const ir_target *target, const pl
         (program){.graph = g, .target = target, .options = *options, .dims = ir_port_symbols(g)};
     plan_states(result);
 
-    /* The builder has simplified the graph, and it verifies the result of each pass. */
-    g = after("simplify", g, options);
+    ir_stage(cx, "rewriting");
     guess_typical_sizes(g);
-    bool exact = options->precision == PLAN_EXACT;
-    g = after("relax", exact ? spell_out_reductions(g) : relax(g), options);
-    g = after("winograd", g && !exact ? use_winograd(g, &target->cpus[0]) : g, options);
-    g = after("pairs", g ? pair_products(g) : NULL, options);
-    g = after("layout", g ? lay_out_operands(g) : NULL, options);
-    if (!g)
+    if (!(g = rewrite_graph(g, &target->cpus[0], options)))
         return NULL;
 
-    lowered *nests = lower(g, result->states.at, exact);
+    ir_stage(cx, "fusing");
+    lowered *nests = lower(g, result->states.at, options->precision == PLAN_EXACT);
     result->target = target = without_unused_cpus(target, nests);
     result->overwrites_state = nests->overwrites_state;
     result->weights = &nests->weights;
     result->weight_bytes = nests->weights.bytes;
-    for (int i = 0; i < target->n_cpus; i++)
+    for (int i = 0; i < target->n_cpus; i++) {
+        ir_progress(cx, "scheduling", i, target->n_cpus);
         if (!plan_for_cpu(nests, &target->cpus[i], &result->plans[i]))
             return NULL;
+    }
     return cx->errors.count ? NULL : result;
 }

@@ -89,7 +89,7 @@ static bool find_product(const nest *n, product *p)
         return false;
     const term *factors = reduction->operands[0]->operands;
     int vector = (factors[1]->slots & SLOT_BIT(n->lane_slot)) != 0;
-    *p = (product){factors[!vector], factors[vector], 0, 0};
+    *p = (product){factor_load(factors[!vector]), factor_load(factors[vector]), 0, 0};
     for (int i = 0; i < n->loops.count; i++)
         p->row_slots |= SLOT_BIT(n->loops.at[i].slot) & ~p->columns->slots;
     p->depth = likely_turns(&n->reduce_loops, UINT64_MAX) * ir_dtypes[reduction->dtype].size;
@@ -151,11 +151,16 @@ static void prefetch_panels(scheduling *s, const product *p, double bytes)
     /* With one tile to a panel, fetching ahead only doubles the loads of what is in cache. */
     if (dim_is(tiles, 1) && bytes <= s->cpu->l2_bytes)
         return;
-    int vectors = (width + panel - 1) / panel;
-    int lines = (int)ceil(vectors / (dim_is_const(tiles) ? (double)tiles->constant : 2));
-    dim pace = dim_ceil_div(dim_const(cx, width), dim_muli(tiles, lines));
-    dim next = dim_add(dim_substitute(term_offset(p->columns), &start),
-                       dim_muli(p->columns->dims[ADDRESS_PANEL_STRIDE], vectors));
+    /* Narrow weights take less than a line for each turn, and packed ones less than an element. */
+    dim stride = p->columns->dims[ADDRESS_PANEL_STRIDE];
+    int vectors = (width + panel - 1) / panel, size = ir_dtypes[p->columns->dtype].size;
+    int64_t packed = (int64_t)fmax(likely_turns(&n->reduce_loops, UINT64_MAX) /
+                                       likely_turns(&n->reduce_loops, p->columns->slots),
+                                   1);
+    double per_turn = (double)(vectors * panel * size) / (double)(packed * PLAN_ALIGNMENT);
+    int lines = (int)ceil(per_turn / (dim_is_const(tiles) ? (double)tiles->constant : 2));
+    dim pace = dim_ceil_div(dim_const(cx, width), dim_muli(tiles, lines * packed));
+    dim next = dim_add(dim_substitute(term_offset(p->columns), &start), dim_muli(stride, vectors));
     for (int i = 0; i < lines; i++) {
         dim offset = dim_add(next, dim_mul(dim_addi(dim_muli(step, lines), i), pace));
         term_node load = {

@@ -3,6 +3,7 @@
 
 #include "ir/custom.h"
 #include "passes/array.h"
+#include "passes/fuse.h"
 #include "passes/view.h"
 
 /* Exporters put a few views, a conversion and a scale between a cache and its product. */
@@ -25,6 +26,19 @@ update_kind kind_of_update(ir_value now, ir_value next, const int *references)
         return UPDATE_APPENDS;
     return overwritten_by(next) == now && references[now->id] == 1 ? UPDATE_OVERWRITES
                                                                    : UPDATE_BY_COPY;
+}
+
+bool is_filled_once(const ir_port now[2], const ir_port next[2], const int *references)
+{
+    const ir_node *branch = next[1].value->node, *flag = next[0].value->node;
+    if (branch->op != IR_IF || branch->n_operands < 2 || branch->n_results != 1 ||
+        branch->operands[0] != now[0].value || branch->operands[1] != now[1].value ||
+        references[now[1].value->id] != 1 || flag->op != IR_CONST ||
+        !ir_tensor_get(&flag->attrs.tensor, 0))
+        return false;
+    const ir_graph *keep = branch->attrs.bodies[0], *fill = branch->attrs.bodies[1];
+    return keep->outputs.at[0].value == keep->inputs.at[0].value &&
+           count_references(fill)[fill->inputs.at[0].value->id] == 0;
 }
 
 static bool is_scaled(ir_value x)

@@ -19,4 +19,8 @@ bool reads_cache(ir_value x);
 /* Sets p's states and their size, from its graph and its dims. */
 void plan_states(program *p);
 
+/* Whether the second of two states is filled by a branch on the first, a flag that every call sets,
+ * and is otherwise passed through. Until then nothing reads it, so it can be filled in place. */
+bool is_filled_once(const ir_port now[2], const ir_port next[2], const int *references);
+
 #endif

@@ -1,6 +1,8 @@
 /* Choosing a register tile by counting the instructions that it would run. */
 #include "passes/tile.h"
 
+#include "ir/pass_only.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -14,6 +16,7 @@ enum {
     ACROSS_LANES = 12, /* instructions to join the lanes of a vector */
     SHORT_LOOP = 4,    /* is unrolled when its turns share work */
     MAX_WINDOW = 7,    /* the longest reduce loop that is unrolled whole */
+    MAX_FIELDS = 8,    /* or that takes the fields of one word */
     MAX_POINTS = 64,   /* in any tile */
     MAX_ROWS = 15,
     MAX_MOVING_ROWS = 8, /* where each row needs a general register for its address */
@@ -42,7 +45,7 @@ typedef struct tiling {
     term reduction; /* NULL unless it usually runs */
     tile tile;
     int fixed_points; /* of the loops that are unrolled in any case */
-    int epilogue_registers;
+    int epilogue_registers, held;
     loop *lane, *window;
 } tiling;
 
@@ -190,13 +193,39 @@ static double copies(const tiling *s, term t, const loop *row, int rows, int vec
 /* Whether a product and its sum are one instruction, which needs no register between them. */
 static bool is_fused(const tiling *s)
 {
+    ir_op times = s->reduction->operands[0]->op;
+    if (sums_products(s->reduction) && times != IR_MUL)
+        return s->cpu->byte_dot && (times != IR_MUL_PAIRS || s->cpu->arch == IR_ARCH_X86_64);
     return s->cpu->fma && ir_is_float(s->reduction->dtype);
+}
+
+/* Without an instruction for them, quads are two pairs. */
+static bool splits_quads(const tiling *s)
+{
+    ir_op times = s->reduction->operands[0]->op;
+    return is_contraction(s->reduction) && ir_multiplies_fields(times) && times != IR_MUL_PAIRS &&
+           !s->cpu->byte_dot;
+}
+
+/* The terms that last through the turns of the innermost reduce loop, since it does not change
+ * them: the words and scales of narrow weights. */
+static int count_held(const tiling *s)
+{
+    const loop *inner = &s->n->reduce_loops.at[s->n->reduce_loops.count - 1];
+    int held = 0;
+    for (int i = 0; i < s->parts.count; i++) {
+        term t = s->parts.at[i];
+        held += t->kind == TERM_LOAD && t->panel && t->slots & REDUCE_SLOTS && !depends(t, inner);
+    }
+    return is_contraction(s->reduction) && inner->extent->hi <= MAX_FIELDS ? held : 0;
 }
 
 /* Cycles for one turn of the reduction over a whole tile. */
 static double step_cycles(const tiling *s, const loop *row, int rows, int vectors)
 {
     double sums = s->fixed_points * rows * vectors, operations = sums * (is_fused(s) ? 1 : 2);
+    if (splits_quads(s))
+        operations = 2 * operations + 2 * rows + 3 * vectors;
     double loads = 0, streams = 0;
     for (int i = 0; i < s->parts.count; i++) {
         term t = s->parts.at[i];
@@ -247,7 +276,8 @@ static bool fits_registers(const tiling *s, const loop *row, int rows, int vecto
     const term *factors = s->reduction->operands[0]->operands;
     if (slides(s, factors[0], row) || slides(s, factors[1], row))
         return sums + (int)length(s->window) <= s->cpu->registers - 2 && sums <= 2 * CHAINS;
-    return sums + MIN(rows, vectors) + (is_fused(s) ? 1 : 2) <= s->cpu->registers;
+    int operands = (MIN(rows, vectors) + 1) * (splits_quads(s) ? 2 : 1) + !is_fused(s);
+    return sums + operands + (s->held ? s->held * vectors + 1 : 0) <= s->cpu->registers;
 }
 
 static bool shares_load(const tiling *s, const loop *row)
@@ -317,7 +347,13 @@ static void unroll_reduction(tiling *s, int sums)
     s->n->split_sums = is_reduce_loop(s->lane);
     if (is_reduce_loop(s->lane))
         return;
-    if (s->window && (s->n->slide || sums * s->window->extent->constant <= MAX_UNROLLED_SUMS)) {
+    if (s->held) {
+        s->tile.size[inner->slot] = (int)inner->extent->hi;
+        s->n->split_loop = *inner;
+        set_steps(&s->n->split_loop, (int)inner->extent->hi, 1);
+        s->n->few_sums = inner->serial ? 0 : CHAINS / 2;
+    } else if (s->window &&
+               (s->n->slide || sums * s->window->extent->constant <= MAX_UNROLLED_SUMS)) {
         s->tile.size[inner->slot] = (int)s->window->extent->constant;
     } else if (inner->serial) {
         return;
@@ -344,6 +380,7 @@ static void tile_reduction(tiling *s)
     loop *inner = &s->n->reduce_loops.at[s->n->reduce_loops.count - 1];
     if (dim_is_const(inner->extent) && inner->extent->constant <= MAX_WINDOW)
         s->window = inner;
+    s->held = count_held(s);
     for (int i = 0; i < s->parts.count; i++)
         if (s->parts.at[i]->kind == TERM_APPLY && !(s->parts.at[i]->slots & REDUCE_SLOTS))
             s->epilogue_registers += ir_ops[s->parts.at[i]->op].cost;

@@ -1,6 +1,8 @@
 /* Views as arithmetic on indices. */
 #include "passes/view.h"
 
+#include "ir/pass_only.h"
+
 bool is_view(ir_value x)
 {
     return ir_ops[x->node->op].class == IR_CLASS_VIEW;
@@ -84,11 +86,73 @@ point view_source(ir_context *cx, const ir_node *view, const point *p)
 /* Longer chains than this are not worth following: no exporter writes one. */
 enum { MAX_VIEW_CHAIN = 32 };
 
-const ir_tensor *viewed_constant(ir_value x)
+ir_value under_views(ir_value x)
 {
     for (int i = 0; i < MAX_VIEW_CHAIN && is_view(x); i++)
         x = x->node->operands[0];
-    return x->node->op == IR_CONST ? &x->node->attrs.tensor : NULL;
+    return x;
+}
+
+static ir_value reapply_views(ir_builder *b, ir_value x, ir_value end, ir_value other)
+{
+    if (x == end)
+        return other;
+    ir_value inner = reapply_views(b, x->node->operands[0], end, other);
+    return ir_reapply(b, x->node, &inner);
+}
+
+ir_value with_views_of(ir_builder *b, ir_value x, ir_value other)
+{
+    return reapply_views(b, x, under_views(x), other);
+}
+
+/* The loop variables that decide which element lies under x's views at p. */
+static uint64_t slots_under_views(ir_value x, point p)
+{
+    for (ir_value end = under_views(x); x != end; x = x->node->operands[0])
+        p = view_source(x->type.shape.at[0]->cx, x->node, &p);
+    uint64_t slots = 0;
+    for (int axis = 0; axis < x->type.shape.rank; axis++)
+        slots |= p.at[axis]->slots;
+    return slots;
+}
+
+unsigned long_axes(ir_value x)
+{
+    unsigned axes = 0;
+    for (int axis = 0; axis < x->type.shape.rank; axis++)
+        axes |= (unsigned)!dim_is(x->type.shape.at[axis], 1) << axis;
+    return axes;
+}
+
+unsigned varying_axes(ir_value x)
+{
+    return (unsigned)slots_under_views(x, point_of_loops(&x->type.shape)) & long_axes(x);
+}
+
+ir_value without_repeats(ir_builder *b, ir_value x)
+{
+    ir_context *cx = ir_builder_context(b);
+    unsigned repeated = long_axes(x) & ~varying_axes(x);
+    for (int axis = 0; axis < x->type.shape.rank; axis++)
+        if (repeated >> axis & 1)
+            x = ir_slice_axis(b, x, axis, dim_const(cx, 0), 1, dim_const(cx, 1));
+    return x;
+}
+
+bool repeats_in_blocks(ir_value x, int axis, int64_t block)
+{
+    dim extent = x->type.shape.at[axis],
+        within = dim_index(IR_MAX_RANK, dim_const(extent->cx, block));
+    point p = point_of_loops(&x->type.shape);
+    p.at[axis] = dim_add(dim_muli(dim_index(axis, dim_divi(extent, block)), block), within);
+    return !(slots_under_views(x, p) & within->slots);
+}
+
+const ir_tensor *viewed_constant(ir_value x)
+{
+    const ir_node *base = under_views(x)->node;
+    return base->op == IR_CONST ? &base->attrs.tensor : NULL;
 }
 
 bool find_constant_view(ir_context *cx, ir_value x, constant_view *view)
