@@ -202,7 +202,7 @@ static model_extent parse_extent(tg_builder *b, const char *text, int length)
 
 static model_port parse_type(tg_builder *b, tg_dtype dtype, const char *shape)
 {
-    require(b, (unsigned)dtype < IR_DTYPE_COUNT, "%d is no tg_dtype", (int)dtype);
+    require(b, (unsigned)dtype < IR_PORT_DTYPE_COUNT, "%d is no tg_dtype", (int)dtype);
     require(b, shape, "a shape is NULL; a scalar's is \"\"");
     model_port port = {.has_dtype = true, .has_shape = true, .dtype = (ir_dtype)dtype};
     for (const char *at = shape + strspn(shape, " "); *at; at += strspn(at, " ")) {
@@ -293,7 +293,8 @@ tg_value tg_scalar(tg_builder *b, tg_dtype dtype, double number)
 {
     ENTER(b, &poison);
     value *x = add_constant(b, dtype, "");
-    ir_tensor_set((ir_tensor *)x->tensor, 0, ir_bits_from_double((ir_dtype)dtype, number));
+    ir_tensor parts = ir_tensor_parts(x->tensor);
+    ir_tensor_set(&parts, 0, ir_bits_from_double(parts.dtype, number));
     return x;
 }
 

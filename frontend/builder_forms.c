@@ -80,7 +80,7 @@ tg_value tg_where(tg_builder *b, tg_value condition, tg_value x, tg_value y)
 
 tg_value tg_cast(tg_builder *b, tg_value x, tg_dtype dtype)
 {
-    const char *name = (unsigned)dtype < IR_DTYPE_COUNT ? ir_dtypes[dtype].name : "unknown";
+    const char *name = (unsigned)dtype < IR_PORT_DTYPE_COUNT ? ir_dtypes[dtype].name : "unknown";
     return tg_set_string(b, tg_unary(b, "Cast", x), "to", name);
 }
 

@@ -79,8 +79,8 @@ static bool add_constant(ir_context *cx, const tg_binding *given, model_options 
     if (!present(cx, given->name, "the name of a constant"))
         return false;
     ir_origin origin = {.node = given->name};
-    if ((unsigned)given->dtype >= IR_DTYPE_COUNT || given->rank < 0 || given->rank > IR_MAX_RANK ||
-        (given->rank && !given->shape))
+    if ((unsigned)given->dtype >= IR_PORT_DTYPE_COUNT || given->rank < 0 ||
+        given->rank > IR_MAX_RANK || (given->rank && !given->shape))
         return ir_fail(cx, NULL, "constant '%s' needs a dtype, and a shape of 0 to %d axes",
                        given->name, IR_MAX_RANK);
     ir_tensor t = {(ir_dtype)given->dtype, given->rank, .data = (void *)given->data};

@@ -116,7 +116,7 @@ static void define_constant(expand_site *site, const model_constant *constant)
 {
     const expander *e = site->expander;
     ir_set_origin(site->b, resolve_origin(e->cx, e->model, &constant->origin));
-    ir_value x = ir_constant(site->b, &constant->tensor);
+    ir_value x = any_constant(site->b, &constant->tensor);
     if (!ir_is_poison(x)) {
         ir_set_name(site->b, x, constant->name);
         expand_define(site, constant->name, x);

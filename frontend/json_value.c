@@ -106,11 +106,11 @@ bool json_dtype(const json_document *doc, const cJSON *item, ir_dtype *dtype)
     const char *name = json_string(doc, item, "a dtype");
     if (!name || model_dtype_from_name(name, dtype))
         return name != NULL;
-    const char *names[IR_DTYPE_COUNT];
-    for (int i = 0; i < IR_DTYPE_COUNT; i++)
+    const char *names[IR_PORT_DTYPE_COUNT];
+    for (int i = 0; i < IR_PORT_DTYPE_COUNT; i++)
         names[i] = ir_dtypes[i].name;
     return json_fail(doc, item, "the dtype '%s' is not supported; use one of %s", name,
-                     suggest_list(&doc->cx->arena, IR_DTYPE_COUNT, names));
+                     suggest_list(&doc->cx->arena, IR_PORT_DTYPE_COUNT, names));
 }
 
 bool json_tensor(const json_document *doc, const cJSON *object, const char *name, ir_tensor *t)
@@ -120,23 +120,26 @@ bool json_tensor(const json_document *doc, const cJSON *object, const char *name
         return false;
     if (cJSON_IsArray(values->child))
         return json_fail(doc, values, "the values of '%s' are nested; give one flat list", name);
-    if (cJSON_GetArraySize(values) != ir_tensor_count(t))
-        return json_fail(doc, values, "'%s' has %d values, but %s takes %" PRId64, name,
+    ir_tensor parts = ir_tensor_parts(t);
+    if (cJSON_GetArraySize(values) != ir_tensor_count(&parts))
+        return json_fail(doc, values, "'%s' has %d values, but %s takes %" PRId64 "%s", name,
                          cJSON_GetArraySize(values), tensor_type_text(doc->cx, t),
-                         ir_tensor_count(t));
+                         ir_tensor_count(&parts),
+                         ir_is_complex(t->dtype) ? ": each real part, then its imaginary one" : "");
     ir_origin origin = json_origin(doc, object);
-    if (!ir_tensor_allocate(doc->cx, &origin, t))
+    if (!ir_tensor_allocate(doc->cx, &origin, &parts))
         return false;
+    t->data = parts.data;
     int64_t i = 0;
     for (const cJSON *value = values->child; value; value = value->next, i++) {
         arena *a = &doc->cx->arena;
         ir_bits bits = 0;
-        if (!json_to_element(doc, value, t->dtype, &bits))
+        if (!json_to_element(doc, value, parts.dtype, &bits))
             return json_expected(doc, value, arena_printf(a, "value %" PRId64 " of '%s'", i, name),
                                  arena_printf(a, "a number that %s can hold%s",
                                               ir_dtypes[t->dtype].name,
                                               cJSON_IsString(value) ? ", without quotes" : ""));
-        ir_tensor_set(t, i, bits);
+        ir_tensor_set(&parts, i, bits);
     }
     return true;
 }
@@ -199,9 +202,10 @@ void json_write_tensor(FILE *out, const ir_tensor *t)
 {
     json_write_shape(out, t);
     fputs(", \"values\": [", out);
-    for (int64_t i = 0, count = ir_tensor_count(t); i < count; i++) {
+    ir_tensor parts = ir_tensor_parts(t);
+    for (int64_t i = 0, count = ir_tensor_count(&parts); i < count; i++) {
         fputs(i ? ", " : "", out);
-        json_write_element(out, t->dtype, ir_tensor_get(t, i));
+        json_write_element(out, parts.dtype, ir_tensor_get(&parts, i));
     }
     fputc(']', out);
 }

@@ -130,6 +130,7 @@ static void write_plain_attr(writer *w, const model_attr *attr)
 static bool is_weight(const model_constant *constant)
 {
     return ir_tensor_count(&constant->tensor) > MOST_INLINE_VALUES &&
+           safetensors_holds(constant->tensor.dtype) &&
            strcmp(constant->name, SAFETENSORS_METADATA) != 0;
 }
 

@@ -27,6 +27,7 @@ typedef struct lowering {
     map inputs;
     state_pairs states;
     map state_inputs, state_outputs; /* by name */
+    map complex_ports;               /* by name */
     expander expander;
 } lowering;
 
@@ -170,7 +171,7 @@ static ir_value input_value(lowering *l, ir_builder *b, const model_port *input)
     ir_set_origin(b, origin_of(l, input));
     const ir_tensor *given = get(&l->given, input->name);
     if (given)
-        return ir_constant(b, given);
+        return any_constant(b, given);
     if (get(&l->constants, input->name))
         return NULL;
     const ir_tensor *available = get(&l->available, input->name);
@@ -179,8 +180,10 @@ static ir_value input_value(lowering *l, ir_builder *b, const model_port *input)
         return ir_poison(b, "input '%s' has no %s; declare it, or bind the input with --const",
                          input->name, input->has_dtype ? "shape" : "dtype");
     ir_type type = typed ? declared_type(l, input) : ir_tensor_type(l->cx, available);
-    ir_value x = ir_input(b, input->name, &type);
-    *map_slot(&l->cx->arena, &l->expander.inputs, &x, sizeof(ir_value)) = (void *)input;
+    ir_value x = any_input(b, input->name, &type);
+    ir_value parameter = interleave(b, x);
+    *map_slot(&l->cx->arena, &l->expander.inputs, &parameter, sizeof(ir_value)) = (void *)input;
+    put(l, &l->complex_ports, input->name, is_complex(x) ? input : NULL);
     return x;
 }
 
@@ -251,8 +254,9 @@ static void define_outputs(lowering *l, ir_builder *b, const ir_value *values)
             ir_poison(b, "output '%s' is %s, and not of the shape declared; correct or omit that",
                       output->name, ir_type_text(l->cx, &values[i]->type));
         put(l, &seen, output->name, output);
+        put(l, &l->complex_ports, output->name, is_complex(values[i]) ? output : NULL);
         if (!get(&l->state_outputs, output->name))
-            ir_output(b, output->name, values[i]);
+            ir_output(b, output->name, interleave(b, values[i]));
     }
     state_define_outputs(&l->expander, b, &l->states, values);
 }
@@ -320,12 +324,24 @@ static void find_needs(ir_context *cx, const model *m, const model_options *opti
     }
 }
 
+static void mark_complex_ports(const lowering *l, int count, ir_port *ports)
+{
+    for (int i = 0; i < count; i++)
+        ports[i].is_complex = get(&l->complex_ports, ports[i].name) != NULL;
+}
+
 const ir_graph *model_lower(ir_context *cx, const model *m, const model_options *options)
 {
     needs needed = {.values = NEW_ARRAY(&cx->arena, bool, m->graph.inputs.count)};
     if (options->available.count > 0)
         find_needs(cx, m, options, &needed);
-    return lower_once(&(lowering){.cx = cx, .model = m, .options = options}, &needed);
+    lowering l = {.cx = cx, .model = m, .options = options};
+    const ir_graph *g = lower_once(&l, &needed);
+    if (g) {
+        mark_complex_ports(&l, g->inputs.count, g->inputs.at);
+        mark_complex_ports(&l, g->outputs.count, g->outputs.at);
+    }
+    return g;
 }
 
 const char *model_first_fault(arena *a, const model *m)

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#define UNSUPPORTED IR_DTYPE_COUNT
+#define UNSUPPORTED IR_PORT_DTYPE_COUNT
 
 /* By TensorProto.DataType. */
 static const struct {
@@ -24,8 +24,8 @@ static const struct {
     {"double", IR_F64},
     {"uint32", IR_U32},
     {"uint64", IR_U64},
-    {"complex64", UNSUPPORTED},
-    {"complex128", UNSUPPORTED},
+    {"complex64", IR_C64},
+    {"complex128", IR_C128},
     {"bfloat16", IR_BF16},
     {"float8e4m3fn", UNSUPPORTED},
     {"float8e4m3fnuz", UNSUPPORTED},
@@ -51,7 +51,7 @@ const model_attr *model_find_attr(const model_attrs *attrs, const char *name)
 
 bool model_dtype_from_name(const char *name, ir_dtype *dtype)
 {
-    for (int i = 0; i < IR_DTYPE_COUNT; i++) {
+    for (int i = 0; i < IR_PORT_DTYPE_COUNT; i++) {
         if (strcmp(ir_dtypes[i].name, name) == 0) {
             *dtype = (ir_dtype)i;
             return true;

@@ -8,8 +8,11 @@
 #include <string.h>
 
 static const char magic[] = "\x93NUMPY";
-static const char kind_letters[] = {
-    [IR_KIND_BOOL] = 'b', [IR_KIND_SIGNED] = 'i', [IR_KIND_UNSIGNED] = 'u', [IR_KIND_FLOAT] = 'f'};
+static const char kind_letters[] = {[IR_KIND_BOOL] = 'b',
+                                    [IR_KIND_SIGNED] = 'i',
+                                    [IR_KIND_UNSIGNED] = 'u',
+                                    [IR_KIND_FLOAT] = 'f',
+                                    [IR_KIND_COMPLEX] = 'c'};
 
 enum {
     VERSION_AT = sizeof magic - 1,
@@ -59,7 +62,7 @@ static bool parse_dtype(const char *descr, ir_dtype *dtype, npy_layout *layout)
         return false;
     layout->big_endian = descr[1] == '>';
     long size = strtol(descr + 3, NULL, 10);
-    for (*dtype = 0; *dtype < IR_DTYPE_COUNT; ++*dtype)
+    for (*dtype = 0; *dtype < IR_PORT_DTYPE_COUNT; ++*dtype)
         if (*dtype != IR_BF16 && kind_letters[ir_dtypes[*dtype].kind] == descr[2] &&
             ir_dtypes[*dtype].size == size)
             return true;
@@ -89,7 +92,7 @@ static const char *parse_header(arena *a, const char *header, ir_tensor *t, npy_
     if (!*descr || (*order != 'T' && *order != 'F'))
         return "the .npy header is damaged; write the file again";
     if (!parse_dtype(descr, &t->dtype, layout))
-        return arena_printf(a, "the dtype %.*s is not supported; save bools, integers or floats",
+        return arena_printf(a, "the dtype %.*s is not supported; save bools or numbers",
                             (int)strcspn(descr, ",\n"), descr);
     if (!parse_shape(value_of(header, "shape"), t))
         return arena_printf(a, "the .npy header's shape is damaged, or has more than %d axes",
@@ -110,10 +113,13 @@ static int64_t column_major_index(const ir_tensor *t, int64_t i)
 
 static void rearrange(const ir_tensor *stored, npy_layout layout, ir_tensor *t)
 {
-    int unused_bits = 8 * ((int)sizeof(ir_bits) - ir_dtypes[t->dtype].size);
-    for (int64_t i = 0, count = ir_tensor_count(t); i < count; i++) {
-        ir_bits bits = ir_tensor_get(stored, layout.column_major ? column_major_index(t, i) : i);
-        ir_tensor_set(t, i, layout.big_endian ? __builtin_bswap64(bits) >> unused_bits : bits);
+    ir_tensor from = ir_tensor_parts(stored), to = ir_tensor_parts(t);
+    int parts = ir_is_complex(t->dtype) ? 2 : 1;
+    int unused_bits = 8 * ((int)sizeof(ir_bits) - ir_dtypes[to.dtype].size);
+    for (int64_t i = 0, count = ir_tensor_count(&to); i < count; i++) {
+        int64_t at = layout.column_major ? column_major_index(t, i / parts) * parts + i % parts : i;
+        ir_bits bits = ir_tensor_get(&from, at);
+        ir_tensor_set(&to, i, layout.big_endian ? __builtin_bswap64(bits) >> unused_bits : bits);
     }
 }
 

@@ -9,19 +9,25 @@
 /* The writer pads the header to this and puts wide dtypes first, which aligns every tensor. */
 enum { WIDEST_ELEMENT = 8 };
 
-static const char *const dtype_names[IR_DTYPE_COUNT] = {
+/* The format has no c128. */
+static const char *const dtype_names[IR_PORT_DTYPE_COUNT] = {
     [IR_BOOL] = "BOOL", [IR_I8] = "I8",   [IR_I16] = "I16", [IR_I32] = "I32", [IR_I64] = "I64",
     [IR_U8] = "U8",     [IR_U16] = "U16", [IR_U32] = "U32", [IR_U64] = "U64", [IR_F16] = "F16",
-    [IR_BF16] = "BF16", [IR_F32] = "F32", [IR_F64] = "F64",
+    [IR_BF16] = "BF16", [IR_F32] = "F32", [IR_F64] = "F64", [IR_C64] = "C64",
 };
+
+bool safetensors_holds(ir_dtype dtype)
+{
+    return dtype_names[dtype] != NULL;
+}
 
 static bool read_dtype(const json_document *doc, const cJSON *entry, ir_dtype *dtype)
 {
     const char *name = json_string(doc, json_get(entry, "dtype"), "a dtype");
     if (!name)
         return false;
-    for (*dtype = 0; *dtype < IR_DTYPE_COUNT; ++*dtype)
-        if (strcmp(name, dtype_names[*dtype]) == 0)
+    for (*dtype = 0; *dtype < IR_PORT_DTYPE_COUNT; ++*dtype)
+        if (dtype_names[*dtype] && strcmp(name, dtype_names[*dtype]) == 0)
             return true;
     return json_fail(doc, entry, "tensor '%s' has the dtype %s, which is not supported",
                      entry->string, name);
@@ -121,6 +127,11 @@ bool safetensors_write(file_set *files, const char *path, const tensor_list *ten
         return ir_fail(files->cx, &origin,
                        "safetensors keeps the name '%s' for itself; use another format",
                        SAFETENSORS_METADATA);
+    for (const model_constant *named = tensors->at; named < tensors->at + tensors->count; named++)
+        if (!safetensors_holds(named->tensor.dtype))
+            return ir_fail(files->cx, &origin,
+                           "'%s' is %s, which safetensors lacks; write .json, or a folder of .npy",
+                           named->name, ir_dtypes[named->tensor.dtype].name);
     FILE *out = file_create(files, path);
     if (!out)
         return false;

@@ -1,6 +1,8 @@
 /* Pairs outputs with inputs by name, and then checks their types. */
 #include "frontend/state.h"
 
+#include "frontend/ops/complex.h"
+
 #include <string.h>
 
 typedef struct pairing {
@@ -171,8 +173,9 @@ static const char *growth_fault(ir_context *cx, const state_pair *pair, ir_value
 static ir_value conform(ir_builder *b, const state_pair *pair, ir_value next)
 {
     ir_context *cx = ir_builder_context(b);
-    ir_shape shape = next->type.shape;
-    for (int axis = 0; axis < shape.rank; axis++) {
+    ir_value stored = interleave(b, next);
+    ir_shape shape = stored->type.shape;
+    for (int axis = 0; axis < next->type.shape.rank && !ir_is_poison(stored); axis++) {
         dim own = pair->now->type.shape.at[axis];
         if (!dim_is_const(own))
             continue;
@@ -181,7 +184,7 @@ static ir_value conform(ir_builder *b, const state_pair *pair, ir_value next)
                       ir_type_text(cx, &next->type));
         shape.at[axis] = own;
     }
-    return ir_reshape(b, next, &shape);
+    return ir_reshape(b, stored, &shape);
 }
 
 /* Only the first fault is told, since a cache has the same one in every layer. */
@@ -207,6 +210,7 @@ void state_define_outputs(expander *e, ir_builder *b, const state_pairs *pairs,
             return;
         }
         ir_output(b, pair->names.output, conform(b, pair, next));
-        ir_add_state(b, pair->initial);
+        ir_tensor parts = pair->initial ? ir_tensor_parts(pair->initial) : (ir_tensor){0};
+        ir_add_state(b, pair->initial ? arena_copy(&e->cx->arena, &parts, sizeof parts) : NULL);
     }
 }

@@ -41,20 +41,26 @@ bool tensor_convert(ir_context *cx, const ir_origin *origin, const char *name, i
 {
     if (t->dtype == dtype)
         return true;
+    if (ir_is_complex(t->dtype) && !ir_is_complex(dtype))
+        return ir_fail(cx, origin, "the model's '%s' is %s, which cannot hold this %s tensor", name,
+                       ir_dtypes[dtype].name, ir_dtypes[t->dtype].name);
     ir_tensor converted = *t;
     converted.dtype = dtype;
     if (!ir_tensor_allocate(cx, origin, &converted))
         return false;
-    for (int64_t i = 0, count = ir_tensor_count(t); i < count; i++) {
+    ir_tensor from = ir_tensor_parts(t), to = ir_tensor_parts(&converted);
+    /* Real numbers leave the imaginary parts between them at zero. */
+    int step = to.rank > from.rank ? 2 : 1;
+    for (int64_t i = 0, count = ir_tensor_count(&from); i < count; i++) {
         ir_bits bits = 0;
-        if (!element_convert(t->dtype, ir_tensor_get(t, i), dtype, &bits))
+        if (!element_convert(from.dtype, ir_tensor_get(&from, i), to.dtype, &bits))
             return ir_fail(cx, origin,
                            "the model's '%s' is %s, which cannot hold value %" PRId64
                            " (%.17g) of this %s tensor",
                            name, ir_dtypes[dtype].name, i,
-                           ir_bits_to_double(t->dtype, ir_tensor_get(t, i)),
+                           ir_bits_to_double(from.dtype, ir_tensor_get(&from, i)),
                            ir_dtypes[t->dtype].name);
-        ir_tensor_set(&converted, i, bits);
+        ir_tensor_set(&to, i * step, bits);
     }
     *t = converted;
     return true;

@@ -318,7 +318,7 @@ void ir_set_name(ir_builder *b, ir_value x, const char *name)
 static ir_port port(ir_builder *b, const char *name, ir_value x)
 {
     ir_set_name(b, x, name);
-    return (ir_port){name ? arena_strdup(&b->cx->arena, name) : NULL, x};
+    return (ir_port){name ? arena_strdup(&b->cx->arena, name) : NULL, x, false};
 }
 
 ir_value ir_input(ir_builder *b, const char *name, const ir_type *type)

@@ -103,6 +103,11 @@ int ir_body_count(const ir_node *node)
     return node->op == IR_IF ? 2 : node->op == IR_WHILE;
 }
 
+ir_type ir_port_type(const ir_port *port)
+{
+    return port->is_complex ? ir_type_of_pairs(&port->value->type) : port->value->type;
+}
+
 const ir_port *ir_state_input(const ir_graph *g, int state)
 {
     return &g->inputs.at[g->inputs.count - g->states.count + state];

@@ -210,7 +210,13 @@ typedef struct ir_guard {
 typedef struct ir_port {
     const char *name;
     ir_value value;
+    /* The caller sees the pairs along its last axis as complex numbers. Only the frontend sets
+     * this, on the graph that it hands over. */
+    bool is_complex;
 } ir_port;
+
+/* As the caller sees it. */
+ir_type ir_port_type(const ir_port *port);
 
 /* A pair of ports: the output is the input of the next call. At most one extent of the input is no
  * constant; that is a kept symbol, and the output has the input's other extents. */

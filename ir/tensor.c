@@ -36,10 +36,22 @@ ir_tensor ir_tensor_of_type(const ir_type *type)
     return t;
 }
 
+ir_tensor ir_tensor_parts(const ir_tensor *t)
+{
+    ir_tensor parts = *t;
+    parts.dtype = ir_part_dtype(t->dtype);
+    if (ir_is_complex(t->dtype))
+        parts.shape[parts.rank++] = 2;
+    return parts;
+}
+
 bool ir_tensor_check(ir_context *cx, const ir_origin *origin, const ir_tensor *t)
 {
     ir_ruling ruling = {.cx = cx};
-    ir_type type = ir_tensor_type(cx, t);
+    if (ir_is_complex(t->dtype) && t->rank >= IR_MAX_RANK)
+        return ir_fail(cx, origin, "a complex tensor has at most %d axes", IR_MAX_RANK - 1);
+    ir_tensor parts = ir_tensor_parts(t);
+    ir_type type = ir_tensor_type(cx, &parts);
     return ir_rule_on_type(&ruling, &type) || ir_fail(cx, origin, "%s", ruling.fault);
 }
 

@@ -25,6 +25,10 @@ bool ir_tensor_check(ir_context *cx, const ir_origin *origin, const ir_tensor *t
 /* Checks t's shape, then gives it zeroed data in the arena. */
 bool ir_tensor_allocate(ir_context *cx, const ir_origin *origin, ir_tensor *t);
 
+/* The same data as a real tensor: that of a complex one has a last axis of two parts. */
+ir_tensor ir_tensor_parts(const ir_tensor *t);
+
+/* Of a real tensor. */
 ir_bits ir_tensor_get(const ir_tensor *t, int64_t i);
 void ir_tensor_set(ir_tensor *t, int64_t i, ir_bits bits);
 

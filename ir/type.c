@@ -1,14 +1,15 @@
 /* The table of element types, and questions about shapes. */
 #include "ir/type.h"
 
-const ir_dtype_row ir_dtypes[IR_DTYPE_COUNT] = {
-    [IR_BOOL] = {"bool", 1, IR_KIND_BOOL},   [IR_I8] = {"i8", 1, IR_KIND_SIGNED},
-    [IR_I16] = {"i16", 2, IR_KIND_SIGNED},   [IR_I32] = {"i32", 4, IR_KIND_SIGNED},
-    [IR_I64] = {"i64", 8, IR_KIND_SIGNED},   [IR_U8] = {"u8", 1, IR_KIND_UNSIGNED},
-    [IR_U16] = {"u16", 2, IR_KIND_UNSIGNED}, [IR_U32] = {"u32", 4, IR_KIND_UNSIGNED},
-    [IR_U64] = {"u64", 8, IR_KIND_UNSIGNED}, [IR_F16] = {"f16", 2, IR_KIND_FLOAT},
-    [IR_BF16] = {"bf16", 2, IR_KIND_FLOAT},  [IR_F32] = {"f32", 4, IR_KIND_FLOAT},
-    [IR_F64] = {"f64", 8, IR_KIND_FLOAT},
+const ir_dtype_row ir_dtypes[IR_PORT_DTYPE_COUNT] = {
+    [IR_BOOL] = {"bool", 1, IR_KIND_BOOL},     [IR_I8] = {"i8", 1, IR_KIND_SIGNED},
+    [IR_I16] = {"i16", 2, IR_KIND_SIGNED},     [IR_I32] = {"i32", 4, IR_KIND_SIGNED},
+    [IR_I64] = {"i64", 8, IR_KIND_SIGNED},     [IR_U8] = {"u8", 1, IR_KIND_UNSIGNED},
+    [IR_U16] = {"u16", 2, IR_KIND_UNSIGNED},   [IR_U32] = {"u32", 4, IR_KIND_UNSIGNED},
+    [IR_U64] = {"u64", 8, IR_KIND_UNSIGNED},   [IR_F16] = {"f16", 2, IR_KIND_FLOAT},
+    [IR_BF16] = {"bf16", 2, IR_KIND_FLOAT},    [IR_F32] = {"f32", 4, IR_KIND_FLOAT},
+    [IR_F64] = {"f64", 8, IR_KIND_FLOAT},      [IR_C64] = {"c64", 8, IR_KIND_COMPLEX},
+    [IR_C128] = {"c128", 16, IR_KIND_COMPLEX},
 };
 
 bool ir_is_float(ir_dtype dtype)
@@ -18,12 +19,29 @@ bool ir_is_float(ir_dtype dtype)
 
 bool ir_is_integer(ir_dtype dtype)
 {
-    return dtype != IR_BOOL && !ir_is_float(dtype);
+    return ir_dtypes[dtype].kind == IR_KIND_SIGNED || ir_dtypes[dtype].kind == IR_KIND_UNSIGNED;
 }
 
 bool ir_is_half(ir_dtype dtype)
 {
     return dtype == IR_F16 || dtype == IR_BF16;
+}
+
+bool ir_is_complex(ir_dtype dtype)
+{
+    return dtype == IR_C64 || dtype == IR_C128;
+}
+
+ir_dtype ir_part_dtype(ir_dtype dtype)
+{
+    return dtype == IR_C64 ? IR_F32 : dtype == IR_C128 ? IR_F64 : dtype;
+}
+
+ir_type ir_type_of_pairs(const ir_type *parts)
+{
+    ir_type type = {parts->dtype == IR_F64 ? IR_C128 : IR_C64, parts->shape};
+    type.shape.rank--;
+    return type;
 }
 
 dim ir_shape_count(ir_context *cx, const ir_shape *shape)

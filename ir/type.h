@@ -20,14 +20,19 @@ typedef enum ir_dtype {
     IR_BF16,
     IR_F32,
     IR_F64,
-    IR_DTYPE_COUNT
+    IR_DTYPE_COUNT, /* of those that primitives have */
+    /* Only models, their data and ports have these. In a graph each is two floats. */
+    IR_C64 = IR_DTYPE_COUNT,
+    IR_C128,
+    IR_PORT_DTYPE_COUNT
 } ir_dtype;
 
 typedef enum ir_dtype_kind {
     IR_KIND_BOOL,
     IR_KIND_SIGNED,
     IR_KIND_UNSIGNED,
-    IR_KIND_FLOAT
+    IR_KIND_FLOAT,
+    IR_KIND_COMPLEX
 } ir_dtype_kind;
 
 typedef struct ir_dtype_row {
@@ -36,12 +41,15 @@ typedef struct ir_dtype_row {
     ir_dtype_kind kind;
 } ir_dtype_row;
 
-extern const ir_dtype_row ir_dtypes[IR_DTYPE_COUNT];
+extern const ir_dtype_row ir_dtypes[IR_PORT_DTYPE_COUNT];
 
 bool ir_is_float(ir_dtype dtype);
 bool ir_is_integer(ir_dtype dtype); /* not bool */
 /* f16 and bf16 are stored and converted; arithmetic on them happens in f32. */
 bool ir_is_half(ir_dtype dtype);
+bool ir_is_complex(ir_dtype dtype);
+/* That of a complex number's parts. Any other dtype is its own. */
+ir_dtype ir_part_dtype(ir_dtype dtype);
 
 typedef struct ir_shape {
     int rank;
@@ -62,6 +70,8 @@ int ir_shape_moment(const ir_shape *shape);
 ir_shape ir_shape_bound(const ir_shape *shape, int moment);
 bool ir_shape_equal(const ir_shape *a, const ir_shape *b);
 bool ir_type_equal(const ir_type *a, const ir_type *b);
+/* The complex type whose parts lie along the last axis of this one. */
+ir_type ir_type_of_pairs(const ir_type *parts);
 const char *ir_shape_text(ir_context *cx, const ir_shape *shape); /* "[batch, 6]" */
 const char *ir_type_text(ir_context *cx, const ir_type *type);    /* "f32[batch, 6]" */
 

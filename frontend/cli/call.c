@@ -58,7 +58,8 @@ static bool decide_by_flag(call *k, deciders by, const model_dim_range *at)
 static bool decide_by_input(call *k, deciders by, const ir_port *port, const model_constant *given)
 {
     ir_context *cx = &k->cli->cx;
-    const ir_shape *shape = &port->value->type.shape;
+    ir_type type = ir_port_type(port);
+    const ir_shape *shape = &type.shape;
     const char *decider = arena_printf(&cx->arena, "input '%s'", port->name);
     bool fits = given->tensor.rank == shape->rank;
     for (int axis = 0; fits && axis < shape->rank; axis++) {
@@ -68,9 +69,8 @@ static bool decide_by_input(call *k, deciders by, const ir_port *port, const mod
         else if (!decide(k, by, &given->origin, decider, shape->at[axis], size))
             return false;
     }
-    return fits ||
-           ir_fail(cx, &given->origin, "%s is %s, but the model takes %s", decider,
-                   tensor_type_text(cx, &given->tensor), ir_type_text(cx, &port->value->type));
+    return fits || ir_fail(cx, &given->origin, "%s is %s, but the model takes %s", decider,
+                           tensor_type_text(cx, &given->tensor), ir_type_text(cx, &type));
 }
 
 static bool decide_sizes(call *k, int64_t default_size)
@@ -84,13 +84,14 @@ static bool decide_sizes(call *k, int64_t default_size)
     for (int i = 0; i < k->graph->inputs.count; i++) {
         const ir_port *port = &k->graph->inputs.at[i];
         const model_constant *given = tensor_find(&c->inputs, port->name);
+        ir_type type = ir_port_type(port);
         if (given)
             ok &= decide_by_input(k, by, port, given);
         else if (default_size == CALL_NOTHING_MADE_UP && state_of_input(k, i) < 0)
             ok = ir_fail(&c->cx, NULL,
                          "input '%s' (%s) has no value; give it in --inputs FILE, or as --input "
                          "%s=FILE.npy",
-                         port->name, ir_type_text(&c->cx, &port->value->type), port->name);
+                         port->name, ir_type_text(&c->cx, &type), port->name);
     }
     for (int i = 0; i < early_symbols(&c->cx); i++)
         if (!by[i])

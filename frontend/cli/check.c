@@ -9,18 +9,23 @@ static void print_line(cli *c, const char *role, const char *name, const char *t
     printf("%-7s %s: %s\n", role, cli_printable(c, name), cli_printable(c, text));
 }
 
+static const char *type_text(cli *c, const ir_port *port)
+{
+    ir_type type = ir_port_type(port);
+    return ir_type_text(&c->cx, &type);
+}
+
 static void print_ports(cli *c, const char *role, int count, const ir_port *ports)
 {
     for (int i = 0; i < count; i++)
-        print_line(c, role, ports[i].name, ir_type_text(&c->cx, &ports[i].value->type));
+        print_line(c, role, ports[i].name, type_text(c, &ports[i]));
 }
 
 static void print_state(cli *c, const ir_port *now, const ir_port *next)
 {
     print_line(c, "state", now->name,
-               arena_printf(&c->cx.arena, "%s, then %s: %s",
-                            ir_type_text(&c->cx, &now->value->type), next->name,
-                            ir_type_text(&c->cx, &next->value->type)));
+               arena_printf(&c->cx.arena, "%s, then %s: %s", type_text(c, now), next->name,
+                            type_text(c, next)));
 }
 
 static void print_dim(cli *c, dim symbol)

@@ -27,17 +27,31 @@ static void print_statistics(const ir_tensor *t)
         printf("  %" PRId64 " NaN", nans);
 }
 
+static void print_element(const ir_tensor *t, int64_t i)
+{
+    if (!ir_is_complex(t->dtype)) {
+        json_write_element(stdout, t->dtype, ir_tensor_get(t, i));
+        return;
+    }
+    ir_tensor parts = ir_tensor_parts(t);
+    for (int part = 0; part < 2; part++) {
+        fputs(part ? ", " : "(", stdout);
+        json_write_element(stdout, parts.dtype, ir_tensor_get(&parts, 2 * i + part));
+    }
+    putchar(')');
+}
+
 static void print_summary(cli *c, const model_constant *result)
 {
     const ir_tensor *t = &result->tensor;
     int64_t count = ir_tensor_count(t);
     printf("%s: %s", cli_printable(c, result->name), tensor_type_text(&c->cx, t));
-    if (count > SHOWN_VALUES)
+    if (count > SHOWN_VALUES && !ir_is_complex(t->dtype))
         print_statistics(t);
     fputs("\n  [", stdout);
     for (int64_t i = 0; i < MIN(count, SHOWN_VALUES); i++) {
         fputs(i ? ", " : "", stdout);
-        json_write_element(stdout, t->dtype, ir_tensor_get(t, i));
+        print_element(t, i);
     }
     puts(count > SHOWN_VALUES ? ", ...]" : "]");
 }
@@ -56,9 +70,14 @@ bool cli_run(cli *c)
     if (!outputs)
         return false;
     tensor_list results = {0};
-    for (int i = 0; i < k.graph->outputs.count; i++)
-        PUSH(&c->cx.arena, results,
-             (model_constant){.name = k.graph->outputs.at[i].name, .tensor = outputs[i]});
+    for (int i = 0; i < k.graph->outputs.count; i++) {
+        const ir_port *port = &k.graph->outputs.at[i];
+        model_constant result = {.name = port->name, .tensor = outputs[i]};
+        ir_type type = ir_port_type(port);
+        result.tensor.dtype = type.dtype;
+        result.tensor.rank = type.shape.rank;
+        PUSH(&c->cx.arena, results, result);
+    }
     if (c->output)
         return tensor_file_write(&c->files, c->output, &results) && file_commit(&c->files);
     for (int i = 0; i < results.count; i++)

@@ -117,11 +117,11 @@ static bool read_typed(const tensor_reader *r)
 {
     ir_context *cx = r->files->cx;
     ir_tensor *t = r->tensor;
-    ir_tensor list = typed_list(r->proto, t->dtype);
-    if (list.shape[0] != ir_tensor_count(t))
+    ir_tensor parts = ir_tensor_parts(t), list = typed_list(r->proto, parts.dtype);
+    if (list.shape[0] != ir_tensor_count(&parts))
         return ir_fail(cx, r->origin, "%s has %" PRId64 " values, but %s takes %" PRId64, r->what,
-                       list.shape[0], tensor_type_text(cx, t), ir_tensor_count(t));
-    if (list.dtype == t->dtype && list.data) {
+                       list.shape[0], tensor_type_text(cx, t), ir_tensor_count(&parts));
+    if (list.dtype == parts.dtype && list.data) {
         t->data = list.data;
         return true;
     }

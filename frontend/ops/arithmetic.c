@@ -217,7 +217,7 @@ static ir_value choose(op_call *c)
 /* saturate and round_mode apply only to 8-bit floats, which are refused. */
 static ir_value cast(op_call *c)
 {
-    return convert(c, c->in[0], op_dtype(c, "to", IR_DTYPE_COUNT));
+    return convert(c, c->in[0], op_any_dtype(c, "to", IR_PORT_DTYPE_COUNT));
 }
 
 static ir_value cast_like(op_call *c)
@@ -228,16 +228,16 @@ static ir_value cast_like(op_call *c)
 static ir_value bit_cast(op_call *c)
 {
     ir_value x = c->in[0];
-    ir_dtype to = op_dtype(c, "to", IR_DTYPE_COUNT);
+    ir_dtype to = op_dtype(c, "to", IR_PORT_DTYPE_COUNT);
     bool bytes = ir_dtypes[to].size == 1 && ir_dtypes[dtype(x)].size == 1;
     return bytes ? convert(c, x, to) : ir_bitcast(c->b, x, to);
 }
 
 static const op_row rows[] = {
-    {"Abs", "X", "", 1, AS_GIVEN, primitive, IR_ABS},
+    {"Abs", "X~", "", 1, AS_GIVEN, primitive, IR_ABS},
     {"Acos", "input", "", 1, FLOATS, arc_cosine, 0},
     {"Acosh", "input", "", 1, FLOATS, area_cosine, 0},
-    {"Add", "A B", "", 1, AS_GIVEN, fold, IR_ADD},
+    {"Add", "A~ B~", "", 1, AS_GIVEN, fold, IR_ADD},
     {"And", "A B", "", 1, AS_GIVEN, fold, IR_AND},
     {"Asin", "input", "", 1, FLOATS, arc_sine, 0},
     {"Asinh", "input", "", 1, FLOATS, area_sine, 0},
@@ -249,16 +249,16 @@ static const op_row rows[] = {
     {"BitwiseNot", "X", "", 1, AS_GIVEN, primitive, IR_NOT},
     {"BitwiseOr", "A B", "", 1, AS_GIVEN, fold, IR_OR},
     {"BitwiseXor", "A B", "", 1, AS_GIVEN, fold, IR_XOR},
-    {"Cast", "input", "to! saturate round_mode", 1, AS_GIVEN, cast, 0},
-    {"CastLike", "input# target_type", "saturate round_mode", 1, AS_GIVEN, cast_like, 0},
+    {"Cast", "input~", "to! saturate round_mode", 1, AS_GIVEN, cast, 0},
+    {"CastLike", "input#~ target_type~", "saturate round_mode", 1, AS_GIVEN, cast_like, 0},
     {"Ceil", "X", "", 1, FLOATS, primitive, IR_CEIL},
     {"Clip", "input min? max?", "", 1, AS_GIVEN, clip, 0},
     {"Cos", "input", "", 1, FLOATS, primitive, IR_COS},
     {"Cosh", "input", "", 1, FLOATS, hyperbolic_cosine, 0},
-    {"Div", "A B", "", 1, AS_GIVEN, fold, IR_DIV},
-    {"Equal", "A B", "", 1, AS_GIVEN, fold, IR_EQ},
+    {"Div", "A~ B~", "", 1, AS_GIVEN, fold, IR_DIV},
+    {"Equal", "A~ B~", "", 1, AS_GIVEN, fold, IR_EQ},
     {"Erf", "input", "", 1, FLOATS, primitive, IR_ERF},
-    {"Exp", "input", "", 1, FLOATS, primitive, IR_EXP},
+    {"Exp", "input~", "", 1, FLOATS, primitive, IR_EXP},
     {"Expm1", "input", "", 1, FLOATS, primitive, IR_EXPM1},
     {"Floor", "X", "", 1, FLOATS, primitive, IR_FLOOR},
     {"Greater", "A B", "", 1, AS_GIVEN, swapped, IR_LT},
@@ -267,27 +267,27 @@ static const op_row rows[] = {
     {"IsNaN", "X", "", 1, FLOATS, is_nan, 0},
     {"Less", "A B", "", 1, AS_GIVEN, fold, IR_LT},
     {"LessOrEqual", "A B", "", 1, AS_GIVEN, fold, IR_LE},
-    {"Log", "input", "", 1, FLOATS, op_log, 0},
+    {"Log", "input~", "", 1, FLOATS, op_log, 0},
     {"Log1p", "input", "", 1, FLOATS, primitive, IR_LOG1P},
     {"Max", "data*", "", 1, AS_GIVEN, fold, IR_MAX},
-    {"Mean", "data*", "", 1, FLOATS, mean, IR_ADD},
+    {"Mean", "data*~", "", 1, FLOATS, mean, IR_ADD},
     {"Min", "data*", "", 1, AS_GIVEN, fold, IR_MIN},
     {"Mod", "A B", "fmod", 1, NUMBERS, mod, 0},
-    {"Mul", "A B", "", 1, AS_GIVEN, fold, IR_MUL},
-    {"Neg", "X", "", 1, AS_GIVEN, primitive, IR_NEG},
+    {"Mul", "A~ B~", "", 1, AS_GIVEN, fold, IR_MUL},
+    {"Neg", "X~", "", 1, AS_GIVEN, primitive, IR_NEG},
     {"Not", "X", "", 1, AS_GIVEN, primitive, IR_NOT},
     {"Or", "A B", "", 1, AS_GIVEN, fold, IR_OR},
     {"Pow", "X Y", "", 1, NUMBERS, power, 0},
-    {"Reciprocal", "X", "", 1, FLOATS, reciprocal, 0},
+    {"Reciprocal", "X~", "", 1, FLOATS, reciprocal, 0},
     {"Round", "X", "", 1, FLOATS, primitive, IR_ROUND},
     {"Sign", "input", "", 1, NUMBERS, sign, 0},
     {"Sin", "input", "", 1, FLOATS, primitive, IR_SIN},
     {"Sinh", "input", "", 1, FLOATS, hyperbolic_sine, 0},
-    {"Sqrt", "X", "", 1, FLOATS, primitive, IR_SQRT},
-    {"Sub", "A B", "", 1, AS_GIVEN, fold, IR_SUB},
-    {"Sum", "data*", "", 1, NUMBERS, fold, IR_ADD},
+    {"Sqrt", "X~", "", 1, FLOATS, primitive, IR_SQRT},
+    {"Sub", "A~ B~", "", 1, AS_GIVEN, fold, IR_SUB},
+    {"Sum", "data*~", "", 1, NUMBERS, fold, IR_ADD},
     {"Tan", "input", "", 1, FLOATS, tangent, 0},
-    {"Where", "condition# X Y", "", 1, AS_GIVEN, choose, 0},
+    {"Where", "condition# X~ Y~", "", 1, AS_GIVEN, choose, 0},
     {"Xor", "A B", "", 1, AS_GIVEN, fold, IR_XOR},
 };
 

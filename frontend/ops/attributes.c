@@ -110,7 +110,7 @@ int op_choice(op_call *c, const char *name, const char *const *choices)
     op_fail(c, "attribute '%s' must be one of: %s", name, list);
 }
 
-ir_dtype op_dtype(op_call *c, const char *name, ir_dtype otherwise)
+ir_dtype op_any_dtype(op_call *c, const char *name, ir_dtype otherwise)
 {
     const model_attr *attr = single(c, name);
     ir_dtype found = otherwise;
@@ -121,12 +121,20 @@ ir_dtype op_dtype(op_call *c, const char *name, ir_dtype otherwise)
         return found;
     }
     int64_t number = attr ? int_at(c, attr, 0) : 0;
-    bool unset = number == 0 && otherwise != IR_DTYPE_COUNT;
+    bool unset = number == 0 && otherwise != IR_PORT_DTYPE_COUNT;
     if (unset || model_dtype_from_onnx(number, &found))
         return found;
     const char *onnx_name = model_onnx_dtype_name(number);
     op_fail(c, "attribute '%s' asks for dtype %" PRId64 " (%s), which is not supported", name,
             number, onnx_name ? onnx_name : "unknown");
+}
+
+ir_dtype op_dtype(op_call *c, const char *name, ir_dtype otherwise)
+{
+    ir_dtype found = op_any_dtype(c, name, otherwise);
+    op_require(c, !ir_is_complex(found), "attribute '%s' is %s, but must be real", name,
+               ir_dtypes[found].name);
+    return found;
 }
 
 ir_dtype op_attr_dtype(const model_attr *attr)
@@ -151,7 +159,7 @@ static ir_bits bits_at(op_call *c, const model_attr *attr, int i, ir_dtype to)
 ir_value op_attr_value(op_call *c, const model_attr *attr, ir_dtype to)
 {
     if (attr->kind == ATTR_TENSOR)
-        return op_checked(c, ir_constant(c->b, attr->tensor));
+        return op_checked(c, any_constant(c->b, attr->tensor));
     int count = length(attr);
     ir_tensor t = {.dtype = to, .rank = attr->is_list, .shape = {attr->is_list ? count : 0}};
     if (!ir_tensor_allocate(c->cx, &c->node->origin, &t))

@@ -16,16 +16,26 @@ op_call op_open_body(const op_call *c)
 
 const ir_graph *op_close_body(op_call *body, int count, const ir_value *results)
 {
-    for (int i = 0; i < count; i++)
-        ir_output(body->b, arena_printf(&body->cx->arena, "result%d", i), results[i]);
+    part_list parts = split_parts(body->b, count, results);
+    for (int i = 0; i < parts.count; i++)
+        ir_output(body->b, arena_printf(&body->cx->arena, "result%d", i), parts.at[i]);
     const ir_graph *graph = ir_finish(body->b);
     if (!graph)
         op_abandon(body);
     return graph;
 }
 
+/* f of each part in turn. */
+static ir_value each_part(op_call *body, ir_value (*f)(op_call *, ir_value), ir_value z)
+{
+    ir_value real = f(body, real_part(z));
+    return op_complex(body, real, f(body, imaginary_part(body->b, z)));
+}
+
 static ir_value parameter(op_call *body, ir_value argument)
 {
+    if (is_complex(argument))
+        return each_part(body, parameter, argument);
     arena *a = &body->cx->arena;
     const char *name = arena_printf(a, "argument%d", body->imports->arguments.count);
     PUSH(a, body->imports->arguments, argument);
@@ -65,6 +75,8 @@ ir_value op_import(op_call *body, ir_value x)
 {
     if (!x || !body->imports)
         return x;
+    if (is_complex(x))
+        return each_part(body, op_import, x);
     const op_sequence *outside = op_as_sequence(x);
     if (outside) {
         op_sequence *inside = op_new_sequence(body, outside->count);
@@ -188,7 +200,7 @@ static bool start_stacks(op_call *c, const op_loop *loop, ir_value *state)
                    "a scan output has shape %s, which may change from trip to trip; pad it",
                    ir_shape_text(c->cx, &shape));
         op_insert_extent(c, &shape, 0, loop->length);
-        state[i] = broadcast(c, like(c, out[i], 0), shape);
+        state[i] = broadcast(c, convert(c, like(c, out[i], 0), dtype(out[i])), shape);
     }
     return !loop->go || op_known_truth(c, out[NEXT_GO]) == 1;
 }
@@ -211,8 +223,10 @@ static const ir_graph *loop_body(op_call *body, const op_loop *loop, int count,
         keeps_going(body, loop->go ? out[NEXT_GO] : NULL, next[1], op_import(body, loop->trips));
     for (int i = 1; i < count; i++) {
         bool emitted = i > loop->n_carried;
-        next[1 + i] =
-            emitted ? ir_scatter(body->b, IR_REPLACE, state[i], out[i], 1, state) : out[i];
+        op_require(body, is_complex(state[i]) == is_complex(out[i]),
+                   "a carried value starts as %s, but a trip makes it %s; add a Cast",
+                   ir_dtypes[dtype(state[i])].name, ir_dtypes[dtype(out[i])].name);
+        next[1 + i] = emitted ? op_scatter(body, IR_REPLACE, state[i], out[i], 1, state) : out[i];
     }
     return op_close_body(body, 1 + count, next);
 }
@@ -237,8 +251,10 @@ const ir_value *op_run_loop(op_call *c, const op_loop *loop)
         return state + 1;
     op_call body = op_open_body(c);
     const ir_graph *graph = loop_body(&body, loop, count, state);
+    part_list parts = split_parts(c->b, count, state);
     ir_while(c->b, keeps_going(c, loop->go, state[0], loop->trips), graph,
-             body.imports->arguments.at, count, state);
+             body.imports->arguments.at, parts.count, parts.at);
+    join_parts(c->b, count, state, parts.at, state);
     op_checked(c, state[0]);
     for (int i = 1 + loop->n_carried; i < count && !fills_stacks; i++)
         state[i] =

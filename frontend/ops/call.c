@@ -134,9 +134,9 @@ static ir_dtype common_dtype(const op_call *c)
         if (word->own_dtype)
             continue;
         if (c->in[i])
-            return dtype(c->in[i]);
+            return ir_part_dtype(dtype(c->in[i]));
         if (attr && op_attr_dtype(attr) != IR_I64)
-            common = op_attr_dtype(attr);
+            common = ir_part_dtype(op_attr_dtype(attr));
     }
     return common;
 }
@@ -162,6 +162,9 @@ static void complete_operands(op_call *c)
             in[i] = op_attr_value(c, attr, word->own_dtype ? op_attr_dtype(attr) : common);
         op_require(c, in[i] || (word->optional && !word->repeated),
                    "operand '%s' is missing; the caller must give it", word->name);
+        op_require(c, !is_complex(in[i]) || word->may_be_complex,
+                   "operand '%s' is %s, but %s takes no complex value there; use Real, Imag or Abs",
+                   word->name, ir_dtypes[dtype(in[i])].name, c->node->signature->row->name);
     }
 }
 
@@ -170,7 +173,7 @@ static void run_row(op_call *c, const op_row *row)
     complete_operands(c);
     c->variant = row->variant;
     c->out = NEW_ARRAY(&c->cx->arena, ir_value, MAX(c->n_out, row->results));
-    ir_dtype given = row->takes == AS_GIVEN ? IR_F32 : dtype(c->in[0]);
+    ir_dtype given = row->takes == AS_GIVEN ? IR_F32 : ir_part_dtype(dtype(c->in[0]));
     if (row->takes == FLOATS)
         op_require(c, ir_is_float(given), "operand '%s' is %s, but must be a float; add a Cast",
                    op_operand_name(c, 0), ir_dtypes[given].name);

@@ -6,6 +6,7 @@
 #define FRONTEND_OPS_CALL_H
 
 #include "frontend/expand.h"
+#include "frontend/ops/complex.h"
 
 struct op_call {
     ir_builder *b;
@@ -68,7 +69,9 @@ float_list op_floats(op_call *c, const char *name);
 /* The place of a string among `choices`, which end with NULL. The first is the default. */
 int op_choice(op_call *c, const char *name, const char *const *choices);
 #define OP_CHOICE(c, name, ...) op_choice(c, name, (const char *const[]){__VA_ARGS__, NULL})
+/* The first refuses a complex one. */
 ir_dtype op_dtype(op_call *c, const char *name, ir_dtype otherwise);
+ir_dtype op_any_dtype(op_call *c, const char *name, ir_dtype otherwise);
 /* Numbers or a tensor as a constant of dtype `to`, which a tensor need not have. */
 ir_value op_attr_value(op_call *c, const model_attr *attr, ir_dtype to);
 /* i64 for whole numbers, and otherwise f32. */

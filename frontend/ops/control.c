@@ -74,11 +74,17 @@ static ir_value *join_branches(op_call *c, ir_value condition, open_branch sides
 {
     padded_axes padded = pad_found_extents(c, sides, outside);
     int count = sides[0].flat.count;
+    for (int i = 0; i < count; i++)
+        op_require(c, is_complex(sides[0].flat.at[i]) == is_complex(sides[1].flat.at[i]),
+                   "a result is complex in one branch and real in the other; add a Cast");
     const ir_graph *if_true = op_close_body(&sides[0].body, count, sides[0].flat.at);
     const ir_graph *if_false = op_close_body(&sides[1].body, count, sides[1].flat.at);
     ir_value *flat = new_values(c, count), *extents = flat + count - padded.count;
+    part_list parts = split_parts(c->b, count, sides[0].flat.at);
     if (count > 0)
-        ir_if(c->b, condition, if_true, if_false, sides[0].body.imports->arguments.at, count, flat);
+        ir_if(c->b, condition, if_true, if_false, sides[0].body.imports->arguments.at, parts.count,
+              parts.at);
+    join_parts(c->b, count, sides[0].flat.at, parts.at, flat);
     for (int i = 0; i < padded.count; i++) {
         ir_value *x = &flat[padded.at[i].result];
         dim n = op_measure(c, extents[i], extent(*x, padded.at[i].axis), "count");
@@ -238,7 +244,7 @@ static ir_value loop(op_call *c)
 static const op_row rows[] = {
     {"If", "cond#", "then_branch! else_branch!", ANY_COUNT, AS_GIVEN, branch, 0},
     {"Loop", "M?# cond?# v_initial?*@", "body!", ANY_COUNT, AS_GIVEN, loop, 0},
-    {"Scan", "first? initial_state_and_scan_inputs?*",
+    {"Scan", "first?~ initial_state_and_scan_inputs?*~",
      "body! directions num_scan_inputs! scan_input_axes scan_input_directions scan_output_axes "
      "scan_output_directions",
      ANY_COUNT, AS_GIVEN, op_scan, 0},

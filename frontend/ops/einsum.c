@@ -91,7 +91,7 @@ static term take_diagonals(op_call *c, term t)
         dim n = extent(t.value, first);
         require_eq(c, n, extent(t.value, axis), "axes with one label must agree");
         ir_value x = op_merge_axes(c, op_move_axis(c, t.value, axis, first + 1), first, 2);
-        x = op_checked(c, ir_slice_axis(c->b, x, first, fixed(c, 0), op_fixed(c, n) + 1, n));
+        x = op_slice(c, x, first, fixed(c, 0), op_fixed(c, n) + 1, n);
         t = without_axes(c, &t, op_unsqueeze(c, x, axis), 1U << axis);
     }
     return t;
@@ -120,7 +120,7 @@ static ir_value arrange(op_call *c, const term *t, const term *order)
     int perm[IR_MAX_RANK] = {0};
     for (int i = 0; i < order->rank; i++)
         perm[i] = axis_of(t, order->labels[i]);
-    return op_checked(c, ir_transpose(c->b, t->value, perm));
+    return op_transpose(c, t->value, perm);
 }
 
 /* A label whose extent is 1 on one side only broadcasts, so that side is as well without it. */

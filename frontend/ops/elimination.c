@@ -200,7 +200,7 @@ ir_value op_substitute(op_call *c, ir_value a, op_triangle triangle, ir_value b)
 
 /* Elimination. */
 
-enum { LU, ORDER, ODD, N_FACTORS };
+enum { LU, ORDER, DETERMINANT, N_FACTORS };
 
 typedef struct elimination {
     op_pivoting pivoting;
@@ -208,10 +208,12 @@ typedef struct elimination {
     dim width;     /* of a panel */
 } elimination;
 
-/* The first of the largest in a column, from row k on. */
+/* The first of the largest in a column, from row k on. As in LAPACK, a size is |re| + |im|. */
 static ir_value choose_pivot(op_call *c, ir_value column, ir_value k, ir_value is_live)
 {
-    ir_value size = unary(c, IR_ABS, column);
+    ir_value size = unary(c, IR_ABS, real_part(column));
+    if (is_complex(column))
+        size = add(c, size, unary(c, IR_ABS, imaginary_part(c->b, column)));
     ir_value open = binary(c, IR_AND, binary(c, IR_LE, k, places(c, column, ROWS)), is_live);
     ir_value first = op_first_extreme(c, IR_MAX, where(c, open, size, like(c, size, -1)), ROWS);
     return convert(c, first, IR_I32);
@@ -222,7 +224,8 @@ static void column_step(op_call *c, const ir_value *in, ir_value *out, const voi
 {
     const elimination *e = user;
     ir_value a = in[STEP_CARRIED + LU], order = in[STEP_CARRIED + ORDER];
-    ir_value odd = in[STEP_CARRIED + ODD], trip = in[STEP_TRIP], k = convert(c, trip, IR_I32);
+    ir_value determinant = in[STEP_CARRIED + DETERMINANT], trip = in[STEP_TRIP],
+             k = convert(c, trip, IR_I32);
     ir_value row = places(c, a, ROWS), is_live = less(c, row, op_import(c, e->live));
     ir_value column = line(c, a, COLUMNS, trip), pivot_row = line(c, a, ROWS, trip), pivot;
     if (e->pivoting == PIVOT_LARGEST) {
@@ -230,14 +233,15 @@ static void column_step(op_call *c, const ir_value *in, ir_value *out, const voi
         ir_value leaves = equal(c, row, chosen), arrives = equal(c, row, k);
         pivot_row = op_reorder_rows(c, a, chosen);
         pivot = op_reorder_rows(c, column, chosen);
+        determinant =
+            mul(c, determinant, where(c, less(c, k, chosen), unary(c, IR_NEG, pivot), pivot));
         pivot = where(c, with(c, IR_EQ, pivot, 0), like(c, a, 1), pivot);
         a = where(c, leaves, displaced, where(c, arrives, pivot_row, a));
         column = where(c, leaves, line(c, column, ROWS, trip), column);
         order = where(c, leaves, line(c, order, ROWS, trip),
                       where(c, arrives, op_reorder_rows(c, order, chosen), order));
-        odd = binary(c, IR_XOR, odd, less(c, k, chosen));
     } else {
-        pivot = line(c, column, ROWS, trip);
+        pivot = real_part(line(c, column, ROWS, trip));
         pivot = where(c, less(c, like(c, pivot, 0), pivot), pivot, like(c, pivot, NAN));
     }
     ir_value factor = divide(c, column, pivot), place = places(c, a, COLUMNS);
@@ -246,7 +250,7 @@ static void column_step(op_call *c, const ir_value *in, ir_value *out, const voi
     out[NEXT_CARRIED + LU] =
         where(c, binary(c, IR_AND, below, binary(c, IR_LE, k, place)), cleared, a);
     out[NEXT_CARRIED + ORDER] = order;
-    out[NEXT_CARRIED + ODD] = odd;
+    out[NEXT_CARRIED + DETERMINANT] = determinant;
 }
 
 typedef void step_function(op_call *c, const ir_value *in, ir_value *out, const void *user);
@@ -258,12 +262,12 @@ static op_factors eliminate(op_call *c, ir_value a, const elimination *e, dim st
     ir_value start[N_FACTORS] = {
         [LU] = a,
         [ORDER] = broadcast(c, places(c, a, ROWS), resized(a, extent(a, ROWS), one)),
-        [ODD] = broadcast(c, ir_scalar(c->b, IR_BOOL, 0), resized(a, one, one)),
+        [DETERMINANT] = broadcast(c, convert(c, like(c, a, 1), dtype(a)), resized(a, one, one)),
     };
     op_loop loop = {
         .length = steps, .n_carried = N_FACTORS, .carried = start, .step = step, .user = e};
     const ir_value *end = run_steps(c, loop);
-    return (op_factors){end[LU], end[ORDER], end[ODD]};
+    return (op_factors){end[LU], end[ORDER], end[DETERMINANT]};
 }
 
 /* Eliminates the first panel, and then rolls it to the far end of both axes. So the rows and
@@ -291,7 +295,7 @@ static void panel_step(op_call *body, const ir_value *in, ir_value *out, const v
     out[NEXT_CARRIED + LU] =
         join(c, join(c, rest, left, COLUMNS), join(c, top, corner, COLUMNS), ROWS);
     out[NEXT_CARRIED + ORDER] = join(c, tail(c, order, ROWS, w), head(c, order, ROWS, w), ROWS);
-    out[NEXT_CARRIED + ODD] = binary(c, IR_XOR, in[STEP_CARRIED + ODD], panel.odd);
+    out[NEXT_CARRIED + DETERMINANT] = mul(c, in[STEP_CARRIED + DETERMINANT], panel.determinant);
 }
 
 op_factors op_factorize(op_call *c, ir_value a, op_pivoting pivoting)

@@ -27,9 +27,9 @@ typedef enum op_pivoting {
 
 /* op_reorder_rows(a, order) = L U */
 typedef struct op_factors {
-    ir_value lu;    /* U, and beneath it L, whose diagonal is 1 */
-    ir_value order; /* i32 */
-    ir_value odd;   /* [1, 1, batch..]: whether an odd number of swaps makes that order */
+    ir_value lu;          /* U, and beneath it L, whose diagonal is 1 */
+    ir_value order;       /* i32 */
+    ir_value determinant; /* [1, 1, batch..]; only under PIVOT_LARGEST */
 } op_factors;
 
 op_factors op_factorize(op_call *c, ir_value a, op_pivoting pivoting);

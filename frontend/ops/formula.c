@@ -93,7 +93,7 @@ ir_value op_move_axis(op_call *c, ir_value x, int from, int to)
         next += next == from;
         perm[i] = i == to ? from : next++;
     }
-    return op_checked(c, ir_transpose(c->b, x, perm));
+    return op_transpose(c, x, perm);
 }
 
 ir_value op_row_major(op_call *c, ir_value x)
@@ -133,7 +133,7 @@ ir_value op_merge_axes(op_call *c, ir_value x, int first, int count)
 ir_value op_flip(op_call *c, ir_value x, int axis)
 {
     dim n = extent(x, axis);
-    return op_checked(c, ir_slice_axis(c->b, x, axis, dim_addi(n, -1), -1, n));
+    return op_slice(c, x, axis, dim_addi(n, -1), -1, n);
 }
 
 ir_value op_repeat(op_call *c, ir_value x, int axis, dim times)
@@ -157,7 +157,7 @@ ir_value op_pad_or_crop(op_call *c, ir_value x, ir_value fill, const dim *before
         head[axis] = dim_max(before[axis], zero);
         tail[axis] = dim_max(after[axis], zero);
     }
-    ir_value y = op_checked(c, ir_pad(c->b, x, fill, head, tail));
+    ir_value y = op_pad(c, x, fill, head, tail);
     for (int axis = 0; axis < rank(x); axis++) {
         dim length = dim_add(extent(x, axis), dim_add(before[axis], after[axis]));
         require_le(c, zero, length, "cropping must not remove more than there is");

@@ -16,26 +16,45 @@
 /* The set of axes first, first + 1, .. of x. */
 #define axes_from(x, first) ((1U << rank(x)) - (1U << (first)))
 
-#define unary(c, op, x) op_checked(c, ir_unary((c)->b, op, x))
-#define binary(c, op, x, y) op_checked(c, ir_binary((c)->b, op, x, y))
+/* The builder's primitives, which here take complex values too: primitives.c. */
+ir_value op_unary(op_call *c, ir_op op, ir_value x);
+ir_value op_binary(op_call *c, ir_op op, ir_value x, ir_value y);
+ir_value op_select(op_call *c, ir_value condition, ir_value x, ir_value y);
+ir_value op_convert(op_call *c, ir_value x, ir_dtype to);
+ir_value op_reduce(op_call *c, ir_op combine, ir_value x, unsigned axes);
+ir_value op_accumulate(op_call *c, ir_op combine, ir_value x, int axis);
+ir_value op_dot(op_call *c, ir_value x, ir_value y);
+ir_value reshape(op_call *c, ir_value x, ir_shape shape);
+ir_value broadcast(op_call *c, ir_value x, ir_shape shape);
+ir_value op_transpose(op_call *c, ir_value x, const int *perm);
+ir_value op_slice(op_call *c, ir_value x, int axis, dim start, int64_t step, dim length);
+ir_value op_pad(op_call *c, ir_value x, ir_value fill, const dim *before, const dim *after);
+ir_value op_concat(op_call *c, int count, const ir_value *values, int axis);
+ir_value op_gather(op_call *c, ir_value x, int count, const ir_value *indices);
+ir_value op_scatter(op_call *c, ir_op combine, ir_value x, ir_value updates, int count,
+                    const ir_value *indices);
+ir_value op_complex(op_call *c, ir_value real, ir_value imaginary);
+ir_value op_conjugate(op_call *c, ir_value x);
+
+#define unary(c, op, x) op_unary(c, op, x)
+#define binary(c, op, x, y) op_binary(c, op, x, y)
 #define add(c, x, y) binary(c, IR_ADD, x, y)
 #define sub(c, x, y) binary(c, IR_SUB, x, y)
 #define mul(c, x, y) binary(c, IR_MUL, x, y)
 #define divide(c, x, y) binary(c, IR_DIV, x, y)
 #define less(c, x, y) binary(c, IR_LT, x, y)
 #define equal(c, x, y) binary(c, IR_EQ, x, y)
-#define where(c, condition, x, y) op_checked(c, ir_select((c)->b, condition, x, y))
-#define convert(c, x, to) op_checked(c, ir_convert((c)->b, x, to))
-#define reduce(c, combine, x, axes) op_checked(c, ir_reduce((c)->b, combine, x, axes))
-#define dot(c, x, y) op_checked(c, ir_dot((c)->b, x, y))
-#define concat(c, count, parts, axis) op_checked(c, ir_concat((c)->b, count, parts, axis))
-#define slice(c, x, axis, start, length)                                                           \
-    op_checked(c, ir_slice_axis((c)->b, x, axis, start, 1, length))
+#define where(c, condition, x, y) op_select(c, condition, x, y)
+#define convert(c, x, to) op_convert(c, x, to)
+#define reduce(c, combine, x, axes) op_reduce(c, combine, x, axes)
+#define dot(c, x, y) op_dot(c, x, y)
+#define concat(c, count, parts, axis) op_concat(c, count, parts, axis)
+#define slice(c, x, axis, start, length) op_slice(c, x, axis, start, 1, length)
 
-/* A scalar of x's dtype. */
+/* A scalar of x's dtype, or of its parts'. */
 static inline ir_value like(op_call *c, ir_value x, double value)
 {
-    return ir_scalar(c->b, dtype(x), value);
+    return ir_scalar(c->b, ir_part_dtype(dtype(x)), value);
 }
 
 /* x op value */
@@ -70,16 +89,6 @@ static inline ir_value clamp(op_call *c, ir_value x, double lo, double hi)
 static inline ir_value widen(op_call *c, ir_value x)
 {
     return ir_is_half(dtype(x)) ? convert(c, x, IR_F32) : x;
-}
-
-static inline ir_value reshape(op_call *c, ir_value x, ir_shape shape)
-{
-    return op_checked(c, ir_reshape(c->b, x, &shape));
-}
-
-static inline ir_value broadcast(op_call *c, ir_value x, ir_shape shape)
-{
-    return op_checked(c, ir_broadcast(c->b, x, &shape));
 }
 
 /* Checked now if possible, and otherwise when the model is called. */
@@ -151,6 +160,13 @@ ir_value op_take(op_call *c, ir_value x, int axis, ir_value indices);
 ir_value op_take_elements(op_call *c, ir_value x, int axis, ir_value indices);
 /* Where a position that is negative counts from the end. */
 dim op_from_end(dim position, dim n);
+
+/* What unary and binary do with complex values: complex_functions.c. */
+ir_value op_complex_modulus(op_call *c, ir_value z);
+ir_value op_complex_quotient(op_call *c, ir_value x, ir_value y);
+ir_value op_complex_exp(op_call *c, ir_value z);
+ir_value op_complex_log(op_call *c, ir_value z);
+ir_value op_complex_sqrt(op_call *c, ir_value z);
 
 /* Expansions that are not in the file of their row. */
 ir_value op_columns_to_image(op_call *c);

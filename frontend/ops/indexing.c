@@ -7,11 +7,6 @@
 /* Longer lists of indices are not searched for a constant step. */
 enum { LONGEST_RUN = 1024 };
 
-static ir_value gather_at(op_call *c, ir_value x, int count, const ir_value *indices)
-{
-    return op_checked(c, ir_gather(c->b, x, count, indices));
-}
-
 static dim checked_index(op_call *c, dim index, dim n)
 {
     require_le(c, dim_muli(n, -1), index, "an index must lie inside its axis");
@@ -42,7 +37,7 @@ static ir_value take_run(op_call *c, ir_value x, int axis, ir_value indices)
         if (i != axis)
             op_insert_extent(c, &shape, shape.rank, extent(x, i));
     }
-    return reshape(c, ir_slice_axis(c->b, x, axis, first, step->constant, count), shape);
+    return reshape(c, op_slice(c, x, axis, first, step->constant, count), shape);
 }
 
 ir_value op_take(op_call *c, ir_value x, int axis, ir_value indices)
@@ -50,7 +45,7 @@ ir_value op_take(op_call *c, ir_value x, int axis, ir_value indices)
     ir_value y = ir_is_integer(dtype(indices)) ? take_run(c, x, axis, indices) : NULL;
     if (y)
         return y;
-    y = gather_at(c, op_move_axis(c, x, axis, 0), 1, &indices);
+    y = op_gather(c, op_move_axis(c, x, axis, 0), 1, &indices);
     for (int i = 0; i < axis; i++)
         y = op_move_axis(c, y, rank(indices) + i, i);
     return y;
@@ -74,7 +69,7 @@ static const ir_value *element_indices(op_call *c, ir_value x, int axis, ir_valu
 
 ir_value op_take_elements(op_call *c, ir_value x, int axis, ir_value indices)
 {
-    return gather_at(c, x, rank(x), element_indices(c, x, axis, indices));
+    return op_gather(c, x, rank(x), element_indices(c, x, axis, indices));
 }
 
 static ir_value gather_elements(op_call *c)
@@ -91,7 +86,7 @@ typedef struct scattering {
 
 static ir_value scatter_by(op_call *c, const scattering *s, ir_op combine, ir_value x, ir_value y)
 {
-    return op_checked(c, ir_scatter(c->b, combine, x, y, s->count, s->indices));
+    return op_scatter(c, combine, x, y, s->count, s->indices);
 }
 
 /* Rounded down. The sums of the upper and the lower halves of 64 bits cannot overflow. */
@@ -130,8 +125,8 @@ static ir_value scatter(op_call *c, ir_value x, int count, const ir_value *indic
     int reduction = OP_CHOICE(c, "reduction", "none", "add", "mul", "max", "min", "mean");
     if (reduction < COUNT_OF(combines))
         return scatter_by(c, &s, combines[reduction], x, s.updates);
-    op_require(c, dtype(x) != IR_BOOL && dtype(x) == dtype(s.updates),
-               "a mean needs data and updates of one numeric dtype; add a Cast");
+    op_require(c, dtype(x) != IR_BOOL && !is_complex(x) && dtype(x) == dtype(s.updates),
+               "a mean needs data and updates of one real numeric dtype; add a Cast");
     ir_value one = ir_scalar(c->b, IR_I64, 1);
     ir_value n = scatter_by(c, &s, IR_ADD, broadcast(c, one, x->type.shape), one);
     return convert(c, (ir_is_float(dtype(x)) ? float_mean : integer_mean)(c, &s, n), dtype(x));
@@ -176,7 +171,7 @@ static ir_value gather_nd(op_call *c)
 {
     ir_value x = c->in[0], indices[IR_MAX_RANK];
     int count = unpack_tuples(c, op_int(c, "batch_dims", 0), &x, indices);
-    return gather_at(c, x, count, indices);
+    return op_gather(c, x, count, indices);
 }
 
 static ir_value scatter_nd(op_call *c)
@@ -199,7 +194,7 @@ static ir_value tensor_scatter(op_call *c)
     if (OP_CHOICE(c, "mode", "linear", "circular") == 1)
         indices[axis] =
             binary(c, IR_REM, indices[axis], op_dim_value(c, extent(cache, axis), IR_I64));
-    return ir_scatter(c->b, IR_REPLACE, cache, update, axis + 1, indices);
+    return op_scatter(c, IR_REPLACE, cache, update, axis + 1, indices);
 }
 
 static ir_value one_hot(op_call *c)
@@ -239,23 +234,23 @@ static ir_value reverse_sequence(op_call *c)
     ir_value indices[2];
     indices[batch] = op_positions(c, extent(x, batch), batch, 2);
     indices[time] = where(c, less(c, t, length), with(c, IR_SUB, sub(c, length, t), 1), t);
-    return gather_at(c, x, 2, indices);
+    return op_gather(c, x, 2, indices);
 }
 
 static const op_row rows[] = {
-    {"Gather", "data indices#", "axis", 1, AS_GIVEN, gather, 0},
-    {"GatherElements", "data indices#", "axis", 1, AS_GIVEN, gather_elements, 0},
-    {"GatherND", "data indices#", "batch_dims", 1, AS_GIVEN, gather_nd, 0},
-    {"OneHot", "indices# depth# values#", "axis", 1, AS_GIVEN, one_hot, 0},
-    {"ReverseSequence", "input sequence_lens#", "batch_axis time_axis", 1, AS_GIVEN,
+    {"Gather", "data~ indices#", "axis", 1, AS_GIVEN, gather, 0},
+    {"GatherElements", "data~ indices#", "axis", 1, AS_GIVEN, gather_elements, 0},
+    {"GatherND", "data~ indices#", "batch_dims", 1, AS_GIVEN, gather_nd, 0},
+    {"OneHot", "indices# depth# values#~", "axis", 1, AS_GIVEN, one_hot, 0},
+    {"ReverseSequence", "input~ sequence_lens#", "batch_axis time_axis", 1, AS_GIVEN,
      reverse_sequence, 0},
-    {"Scatter", "data indices# updates", "axis", 1, AS_GIVEN, scatter_elements, 0},
-    {"ScatterElements", "data indices# updates", "axis reduction", 1, AS_GIVEN, scatter_elements,
+    {"Scatter", "data~ indices# updates~", "axis", 1, AS_GIVEN, scatter_elements, 0},
+    {"ScatterElements", "data~ indices# updates~", "axis reduction", 1, AS_GIVEN, scatter_elements,
      0},
-    {"ScatterND", "data indices# updates", "reduction", 1, AS_GIVEN, scatter_nd, 0},
-    {"TensorScatter", "past_cache update write_indices?#", "axis mode", 1, AS_GIVEN, tensor_scatter,
-     0},
-    {"Trilu", "input k?#", "upper", 1, AS_GIVEN, trilu, 0},
+    {"ScatterND", "data~ indices# updates~", "reduction", 1, AS_GIVEN, scatter_nd, 0},
+    {"TensorScatter", "past_cache~ update~ write_indices?#", "axis mode", 1, AS_GIVEN,
+     tensor_scatter, 0},
+    {"Trilu", "input~ k?#", "upper", 1, AS_GIVEN, trilu, 0},
 };
 
 OP_FAMILY(op_indexing, "Indexing");

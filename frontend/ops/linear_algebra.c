@@ -24,8 +24,10 @@ static ir_value square_operand(op_call *c)
 static ir_value right_side(op_call *c, ir_value a)
 {
     ir_value b = op_ranked(c, 1, 1, IR_MAX_RANK);
-    op_require(c, dtype(b) == dtype(a), "'A' is %s, but 'B' is %s; add a Cast",
-               ir_dtypes[dtype(a)].name, ir_dtypes[dtype(b)].name);
+    op_require(c, ir_part_dtype(dtype(b)) == ir_part_dtype(dtype(a)),
+               "'A' is %s, but 'B' is %s; add a Cast", ir_dtypes[dtype(a)].name,
+               ir_dtypes[dtype(b)].name);
+    b = is_complex(a) ? convert(c, b, dtype(a)) : b;
     b = op_batch_last(c, with_rank(c, rank(b) == 1 ? op_unsqueeze(c, b, 1) : b, rank(a)));
     ir_shape shape = b->type.shape;
     require_eq(c, shape.at[ROWS], extent(a, ROWS), "'B' must have as many rows as 'A'");
@@ -38,30 +40,30 @@ static ir_value solution(op_call *c, ir_value x)
     return op_squeeze(c, op_batch_first(c, x), rank(c->in[1]) == 1 ? 1U << (rank(x) - 1) : 0);
 }
 
-static ir_value transposed(op_call *c, ir_value a)
+static ir_value adjoint(op_call *c, ir_value a)
 {
-    return op_move_axis(c, a, ROWS, COLUMNS);
+    return op_conjugate(c, op_move_axis(c, a, ROWS, COLUMNS));
 }
 
 /* [1, n, batch..] */
 static ir_value diagonal(op_call *c, ir_value a)
 {
     ir_value k = op_positions(c, extent(a, ROWS), 1, 2);
-    return op_checked(c, ir_gather(c->b, a, 2, (ir_value[]){k, k}));
+    return op_gather(c, a, 2, (ir_value[]){k, k});
 }
 
 /* A = L D L' by elimination, and then the factor is L sqrt(D). */
 static ir_value cholesky(op_call *c)
 {
     bool upper = op_flag(c, "upper", false);
-    ir_value a = upper ? transposed(c, square_operand(c)) : square_operand(c);
+    ir_value a = upper ? adjoint(c, square_operand(c)) : square_operand(c);
     ir_value above = op_compare_places(c, IR_LT, a);
-    ir_value lu = op_factorize(c, where(c, above, transposed(c, a), a), PIVOT_POSITIVE).lu;
-    ir_value d = diagonal(c, lu);
+    ir_value lu = op_factorize(c, where(c, above, adjoint(c, a), a), PIVOT_POSITIVE).lu;
+    ir_value d = diagonal(c, real_part(lu));
     ir_value root = unary(c, IR_SQRT, where(c, less(c, like(c, d, 0), d), d, like(c, d, NAN)));
     ir_value l = where(c, op_compare_places(c, IR_EQ, a), root, mul(c, lu, root));
     l = where(c, above, like(c, l, 0), l);
-    return op_batch_first(c, upper ? transposed(c, l) : l);
+    return op_batch_first(c, upper ? adjoint(c, l) : l);
 }
 
 static ir_value triangular_solve(op_call *c)
@@ -70,8 +72,8 @@ static ir_value triangular_solve(op_call *c)
     bool transposes = op_flag(c, "transA", false);
     op_triangle triangle = {.upper = op_flag(c, "upper", false) != transposes,
                             .unit = op_flag(c, "unit_diagonal", false)};
-    return solution(
-        c, op_substitute(c, transposes ? transposed(c, a) : a, triangle, right_side(c, a)));
+    return solution(c,
+                    op_substitute(c, transposes ? adjoint(c, a) : a, triangle, right_side(c, a)));
 }
 
 static ir_value solve_with_pivots(op_call *c, ir_value a, ir_value b)
@@ -96,18 +98,15 @@ static ir_value invert(op_call *c)
 static ir_value determinant(op_call *c)
 {
     op_factors f = op_factorize(c, square_operand(c), PIVOT_LARGEST);
-    ir_value product = reduce(c, IR_MUL, diagonal(c, f.lu), 1U << COLUMNS);
-    /* Unlike negation, subtracting leaves a singular matrix +0. */
-    product = where(c, f.odd, sub(c, like(c, product, 0), product), product);
-    return op_squeeze(c, product, 1U << ROWS | 1U << COLUMNS);
+    return op_squeeze(c, f.determinant, 1U << ROWS | 1U << COLUMNS);
 }
 
 static const op_row rows[] = {
-    {"Cholesky", "A", "upper", 1, FLOATS, cholesky, 0},
-    {"Det", "X", "", 1, FLOATS, determinant, 0},
-    {"Inverse", "X", "", 1, FLOATS, invert, 0},
-    {"Solve", "A B", "", 1, FLOATS, solve, 0},
-    {"TriangularSolve", "A B", "upper transA unit_diagonal", 1, FLOATS, triangular_solve, 0},
+    {"Cholesky", "A~", "upper", 1, FLOATS, cholesky, 0},
+    {"Det", "X~", "", 1, FLOATS, determinant, 0},
+    {"Inverse", "X~", "", 1, FLOATS, invert, 0},
+    {"Solve", "A~ B~", "", 1, FLOATS, solve, 0},
+    {"TriangularSolve", "A~ B~", "upper transA unit_diagonal", 1, FLOATS, triangular_solve, 0},
 };
 
 OP_FAMILY(op_linear_algebra, "Linear algebra");

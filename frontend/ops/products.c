@@ -20,7 +20,7 @@ static ir_value matmul(op_call *c)
 static ir_value gemm_factor(op_call *c, ir_value x, const char *name)
 {
     double factor = op_float(c, name, 1);
-    op_require(c, ir_is_float(dtype(x)) || factor == trunc(factor),
+    op_require(c, !ir_is_integer(dtype(x)) || factor == trunc(factor),
                "attribute '%s' must be a whole number for integer operands", name);
     return scaled(c, x, factor);
 }
@@ -53,11 +53,11 @@ static ir_value grouped_matmul(op_call *c)
 }
 
 static const op_row rows[] = {
-    {"Einsum", "Inputs*", "equation!", 1, NUMBERS, op_einsum, 0},
-    {"Gemm", "A B C?", "alpha beta transA transB", 1, NUMBERS, gemm, 0},
+    {"Einsum", "Inputs*~", "equation!", 1, NUMBERS, op_einsum, 0},
+    {"Gemm", "A~ B~ C?~", "alpha beta transA transB", 1, NUMBERS, gemm, 0},
     {"GroupedMatMul", "input weights group_indices# bias?", "transB", 1, NUMBERS, grouped_matmul,
      0},
-    {"MatMul", "A B", "", 1, NUMBERS, matmul, 0},
+    {"MatMul", "A~ B~", "", 1, NUMBERS, matmul, 0},
 };
 
 OP_FAMILY(op_products, "Matrix products");

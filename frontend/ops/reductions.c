@@ -8,7 +8,8 @@ enum { SUM, PRODUCT, MAXIMUM, MINIMUM, MEAN, L1, L2, SUM_SQUARE, LOG_SUM, LOG_SU
 
 ir_value op_mean(op_call *c, ir_value x, unsigned axes)
 {
-    return divide(c, reduce(c, IR_ADD, x, axes), op_dim_value(c, op_count(c, x, axes), dtype(x)));
+    return divide(c, reduce(c, IR_ADD, x, axes),
+                  op_dim_value(c, op_count(c, x, axes), ir_part_dtype(dtype(x))));
 }
 
 /* Integers go through f64. */
@@ -95,7 +96,7 @@ static ir_value cumulative(op_call *c)
     ir_value x = c->in[0];
     int axis = op_axis(c, op_fixed(c, op_known_dim(c, 1)), rank(x));
     bool reverse = op_flag(c, "reverse", false);
-    x = op_checked(c, ir_scan(c->b, c->variant, reverse ? op_flip(c, x, axis) : x, axis));
+    x = op_accumulate(c, c->variant, reverse ? op_flip(c, x, axis) : x, axis);
     if (op_flag(c, "exclusive", false))
         x = op_pad_axis(c, x, like(c, x, c->variant == IR_MUL), axis, fixed(c, 1), fixed(c, -1));
     return reverse ? op_flip(c, x, axis) : x;
@@ -148,22 +149,24 @@ static ir_value top_k(op_call *c)
 
 #define REDUCE(name, variant)                                                                      \
     {name, "data axes?#", "keepdims noop_with_empty_axes", 1, NUMBERS, reduction, variant}
+#define SUMMATION(name, variant)                                                                   \
+    {name, "data~ axes?#", "keepdims noop_with_empty_axes", 1, NUMBERS, reduction, variant}
 
 static const op_row rows[] = {
     {"ArgMax", "data", "axis keepdims select_last_index", 1, NUMBERS, arg_extreme, IR_MAX},
     {"ArgMin", "data", "axis keepdims select_last_index", 1, NUMBERS, arg_extreme, IR_MIN},
     {"CumProd", "x axis#", "exclusive reverse", 1, NUMBERS, cumulative, IR_MUL},
-    {"CumSum", "x axis#", "exclusive reverse", 1, NUMBERS, cumulative, IR_ADD},
+    {"CumSum", "x~ axis#", "exclusive reverse", 1, NUMBERS, cumulative, IR_ADD},
     {"LogCumSumExp", "X", "axis", 1, FLOATS, cumulative_log_sum_exp, 0},
     REDUCE("ReduceL1", L1),
     REDUCE("ReduceL2", L2),
     REDUCE("ReduceLogSum", LOG_SUM),
     REDUCE("ReduceLogSumExp", LOG_SUM_EXP),
     REDUCE("ReduceMax", MAXIMUM),
-    REDUCE("ReduceMean", MEAN),
+    SUMMATION("ReduceMean", MEAN),
     REDUCE("ReduceMin", MINIMUM),
     REDUCE("ReduceProd", PRODUCT),
-    REDUCE("ReduceSum", SUM),
+    SUMMATION("ReduceSum", SUM),
     REDUCE("ReduceSumSquare", SUM_SQUARE),
     {"TopK", "X K?#", "axis k largest sorted", 2, AS_GIVEN, top_k, 0},
 };

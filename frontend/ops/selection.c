@@ -397,7 +397,7 @@ static ir_value non_max_suppression(op_call *c)
 }
 
 static const op_row rows[] = {
-    {"Compress", "input condition#", "axis", 1, AS_GIVEN, compress, 0},
+    {"Compress", "input~ condition#", "axis", 1, AS_GIVEN, compress, 0},
     {"NonMaxSuppression",
      "boxes scores max_output_boxes_per_class?# iou_threshold? score_threshold?",
      "center_point_box", 1, AS_GIVEN, non_max_suppression, 0},

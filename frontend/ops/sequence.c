@@ -42,7 +42,7 @@ static int position(op_call *c, int operand, const op_sequence *s, int most)
 
 static ir_value empty(op_call *c)
 {
-    op_dtype(c, "dtype", IR_F32);
+    op_any_dtype(c, "dtype", IR_F32);
     return &op_new_sequence(c, 0)->handle;
 }
 
@@ -184,14 +184,14 @@ static const op_row rows[] = {
     {"OptionalGetElement", "input@", "", 1, AS_GIVEN, get_element, 0},
     {"OptionalHasElement", "input?@", "", 1, AS_GIVEN, has_element, 0},
     {"SequenceAt", "input_sequence@ position#", "", 1, AS_GIVEN, element_at, 0},
-    {"SequenceConstruct", "inputs*", "", 1, AS_GIVEN, construct, 0},
+    {"SequenceConstruct", "inputs*~", "", 1, AS_GIVEN, construct, 0},
     {"SequenceEmpty", "", "dtype", 1, AS_GIVEN, empty, 0},
     {"SequenceErase", "input_sequence@ position?#", "", 1, AS_GIVEN, erase, 0},
-    {"SequenceInsert", "input_sequence@ tensor position?#", "", 1, AS_GIVEN, insert, 0},
+    {"SequenceInsert", "input_sequence@ tensor~ position?#", "", 1, AS_GIVEN, insert, 0},
     {"SequenceLength", "input_sequence@", "", 1, AS_GIVEN, length, 0},
     {"SequenceMap", "input_sequence@ additional_inputs?*@", "body!", ANY_COUNT, AS_GIVEN,
      map_elements, 0},
-    {"SplitToSequence", "input split?#", "axis keepdims", 1, AS_GIVEN, split, 0},
+    {"SplitToSequence", "input~ split?#", "axis keepdims", 1, AS_GIVEN, split, 0},
 };
 
 OP_FAMILY(op_sequences, "Sequences and optional values");

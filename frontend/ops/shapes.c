@@ -33,7 +33,7 @@ static ir_value eye_like(op_call *c)
     ir_value offset =
         sub(c, op_positions(c, extent(x, 1), 1, 2), op_positions(c, extent(x, 0), 0, 2));
     ir_value on_diagonal = with(c, IR_EQ, offset, (double)op_int(c, "k", 0));
-    return convert(c, on_diagonal, op_dtype(c, "dtype", dtype(x)));
+    return convert(c, on_diagonal, op_any_dtype(c, "dtype", dtype(x)));
 }
 
 static dim range_length(op_call *c)
@@ -168,7 +168,7 @@ static ir_value transpose(op_call *c)
     int perm[IR_MAX_RANK] = {0};
     for (int i = 0; i < rank(x); i++)
         perm[i] = given.count ? (int)axes.at[i] : rank(x) - 1 - i;
-    return ir_transpose(c->b, x, perm);
+    return op_transpose(c, x, perm);
 }
 
 static ir_value expand(op_call *c)
@@ -206,7 +206,7 @@ static ir_value depth_to_space(op_call *c)
     else
         x = op_split_axis(c, x, 1, dim_div(extent(x, 1), dim_mul(block, block)));
     require_eq(c, extent(x, 2), dim_mul(block, block), "the channels must fill whole blocks");
-    x = op_checked(c, ir_transpose(c->b, op_split_axis(c, x, 2, block), (int[]){0, 1, 4, 2, 5, 3}));
+    x = op_transpose(c, op_split_axis(c, x, 2, block), (int[]){0, 1, 4, 2, 5, 3});
     return op_merge_axes(c, op_merge_axes(c, x, 4, 2), 2, 2);
 }
 
@@ -218,7 +218,7 @@ static ir_value space_to_depth(op_call *c)
     x = reshape(c, x,
                 SHAPE(extent(x, 0), extent(x, 1), dim_div(extent(x, 2), block), block,
                       dim_div(extent(x, 3), block), block));
-    x = op_checked(c, ir_transpose(c->b, x, perms[OP_CHOICE(c, "mode", "DCR", "CRD")]));
+    x = op_transpose(c, x, perms[OP_CHOICE(c, "mode", "DCR", "CRD")]);
     return op_merge_axes(c, x, 1, 3);
 }
 
@@ -227,23 +227,23 @@ static const op_row rows[] = {
     {"Constant", "", "value value_float value_floats value_int value_ints", 1, AS_GIVEN, constant,
      0},
     {"ConstantOfShape", "input#", "value", 1, AS_GIVEN, constant_of_shape, 0},
-    {"DepthToSpace", "input", "blocksize! mode", 1, AS_GIVEN, depth_to_space, 0},
-    {"Expand", "input shape#", "", 1, AS_GIVEN, expand, 0},
-    {"EyeLike", "input", "dtype k", 1, AS_GIVEN, eye_like, 0},
-    {"Flatten", "input", "axis", 1, AS_GIVEN, flatten, 0},
+    {"DepthToSpace", "input~", "blocksize! mode", 1, AS_GIVEN, depth_to_space, 0},
+    {"Expand", "input~ shape#", "", 1, AS_GIVEN, expand, 0},
+    {"EyeLike", "input~", "dtype k", 1, AS_GIVEN, eye_like, 0},
+    {"Flatten", "input~", "axis", 1, AS_GIVEN, flatten, 0},
     {"HammingWindow", "size#", "alpha beta output_datatype periodic", 1, AS_GIVEN, cosine_window,
      HAMMING},
     {"HannWindow", "size#", "output_datatype periodic", 1, AS_GIVEN, cosine_window, HANN},
     {"Identity", "input@", "", 1, AS_GIVEN, identity, 0},
     {"Range", "start limit delta", "stash_type", 1, NUMBERS, range, 0},
-    {"Reshape", "data shape#", "allowzero", 1, AS_GIVEN, reshape_to, 0},
-    {"Shape", "data", "start end", 1, AS_GIVEN, shape_of, 0},
-    {"Size", "data", "", 1, AS_GIVEN, size_of, 0},
-    {"SpaceToDepth", "input", "blocksize! mode", 1, AS_GIVEN, space_to_depth, 0},
-    {"Squeeze", "data axes?#", "", 1, AS_GIVEN, squeeze, 0},
-    {"Tile", "input repeats#", "", 1, AS_GIVEN, tile, 0},
-    {"Transpose", "data", "perm", 1, AS_GIVEN, transpose, 0},
-    {"Unsqueeze", "data axes#", "", 1, AS_GIVEN, unsqueeze, 0},
+    {"Reshape", "data~ shape#", "allowzero", 1, AS_GIVEN, reshape_to, 0},
+    {"Shape", "data~", "start end", 1, AS_GIVEN, shape_of, 0},
+    {"Size", "data~", "", 1, AS_GIVEN, size_of, 0},
+    {"SpaceToDepth", "input~", "blocksize! mode", 1, AS_GIVEN, space_to_depth, 0},
+    {"Squeeze", "data~ axes?#", "", 1, AS_GIVEN, squeeze, 0},
+    {"Tile", "input~ repeats#", "", 1, AS_GIVEN, tile, 0},
+    {"Transpose", "data~", "perm", 1, AS_GIVEN, transpose, 0},
+    {"Unsqueeze", "data~ axes#", "", 1, AS_GIVEN, unsqueeze, 0},
 };
 
 OP_FAMILY(op_shapes, "Constants and shapes");

@@ -36,7 +36,7 @@ static ir_value slice_one_axis(op_call *c, ir_value x, int axis, dim start, dim 
                                 : dim_sub(first, clamped(end, n, fixed(c, -1), last)),
                        zero);
     dim length = dim_ceil_divi(span, step > 0 ? step : -step);
-    return op_checked(c, ir_slice_axis(c->b, x, axis, first, length->hi > 1 ? step : 1, length));
+    return op_slice(c, x, axis, first, length->hi > 1 ? step : 1, length);
 }
 
 /* Bounds that come from data, but lie a known distance apart. Nothing can be clamped, since the
@@ -193,11 +193,11 @@ static ir_value center_crop_pad(op_call *c)
 }
 
 static const op_row rows[] = {
-    {"CenterCropPad", "input_data shape#", "axes", 1, AS_GIVEN, center_crop_pad, 0},
-    {"Concat", "inputs*", "axis!", 1, AS_GIVEN, concatenate, 0},
-    {"Pad", "data pads# constant_value? axes?#", "mode value", 1, AS_GIVEN, pad, 0},
-    {"Slice", "data starts# ends# axes?# steps?#", "", 1, AS_GIVEN, slice_axes, 0},
-    {"Split", "input split?#", "axis num_outputs", ANY_COUNT, AS_GIVEN, split, 0},
+    {"CenterCropPad", "input_data~ shape#", "axes", 1, AS_GIVEN, center_crop_pad, 0},
+    {"Concat", "inputs*~", "axis!", 1, AS_GIVEN, concatenate, 0},
+    {"Pad", "data~ pads# constant_value?~ axes?#", "mode value", 1, AS_GIVEN, pad, 0},
+    {"Slice", "data~ starts# ends# axes?# steps?#", "", 1, AS_GIVEN, slice_axes, 0},
+    {"Split", "input~ split?#", "axis num_outputs", ANY_COUNT, AS_GIVEN, split, 0},
 };
 
 OP_FAMILY(op_slices, "Slicing, joining and padding");

@@ -6,11 +6,12 @@
 #include <string.h>
 
 const op_family *const op_families[] = {
-    &op_arithmetic,   &op_activations, &op_shapes,    &op_slices,         &op_indexing,
-    &op_reductions,   &op_norms,       &op_products,  &op_linear_algebra, &op_windows,
-    &op_sampling,     &op_attention,   &op_recurrent, &op_control,        &op_sequences,
-    &op_quantization, &op_quantized,   &op_losses,    &op_selection,      &op_signal,
-    &op_packing,      &op_ml,          NULL,
+    &op_arithmetic,     &op_activations,     &op_shapes,  &op_slices,
+    &op_indexing,       &op_reductions,      &op_norms,   &op_products,
+    &op_linear_algebra, &op_complex_numbers, &op_windows, &op_sampling,
+    &op_attention,      &op_recurrent,       &op_control, &op_sequences,
+    &op_quantization,   &op_quantized,       &op_losses,  &op_selection,
+    &op_signal,         &op_packing,         &op_ml,      NULL,
 };
 
 const op_refusal op_refusals[] = {
@@ -27,13 +28,14 @@ static op_words parse_words(arena *a, const char *text)
 {
     op_words words = {0};
     for (; *text; text += strspn(text, " ")) {
-        op_word word = {.name = arena_printf(a, "%.*s", (int)strcspn(text, " ?*!#@"), text)};
+        op_word word = {.name = arena_printf(a, "%.*s", (int)strcspn(text, " ?*!#@~"), text)};
         for (; *text && *text != ' '; text++) {
             word.optional |= *text == '?';
             word.repeated |= *text == '*';
             word.required |= *text == '!';
             word.own_dtype |= *text == '#' || *text == '@';
             word.any_kind |= *text == '@';
+            word.may_be_complex |= *text == '~' || *text == '@';
         }
         PUSH(a, words, word);
     }

@@ -10,7 +10,7 @@ typedef struct op_call op_call;
 typedef enum op_takes {
     AS_GIVEN,
     NUMBERS,
-    FLOATS, /* the first operand must be a float */
+    FLOATS, /* the first operand must be a float, or complex */
 } op_takes;
 
 enum { ANY_COUNT = -1 };
@@ -19,7 +19,7 @@ typedef struct op_row {
     const char *name; /* outside the default domain, "domain::name" */
     /* ONNX's names, in order: "X W B?". After a name, ? makes it optional and * repeats it. An
      * operand given as an attribute takes the dtype of the others, unless # gives it its own.
-     * @ lets it be a sequence or an optional value. */
+     * ~ lets it be complex, and @ that, a sequence or an optional value. */
     const char *operands;
     const char *attributes; /* "axis keepdims"; ! marks a required one */
     int results;            /* the most that it has, or ANY_COUNT */
@@ -40,7 +40,7 @@ typedef struct op_family {
 extern const op_family op_arithmetic, op_activations, op_shapes, op_slices, op_indexing,
     op_reductions, op_norms, op_products, op_windows, op_sampling, op_attention, op_recurrent,
     op_control, op_quantization, op_losses, op_selection, op_signal, op_packing, op_ml,
-    op_sequences, op_linear_algebra, op_quantized;
+    op_sequences, op_linear_algebra, op_complex_numbers, op_quantized;
 
 /* Ends with NULL. */
 extern const op_family *const op_families[];
@@ -48,7 +48,7 @@ extern const op_family *const op_families[];
 /* One name in a row's operands or attributes. */
 typedef struct op_word {
     const char *name;
-    bool optional, repeated, required, own_dtype, any_kind;
+    bool optional, repeated, required, own_dtype, any_kind, may_be_complex;
 } op_word;
 
 typedef LIST(op_word) op_words;

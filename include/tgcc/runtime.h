@@ -54,8 +54,19 @@ typedef enum tg_dtype {
     TG_F16,
     TG_BF16,
     TG_F32,
-    TG_F64
+    TG_F64,
+    TG_C64,
+    TG_C128
 } tg_dtype;
+
+/* Laid out as C's float complex and double complex, and C++'s std::complex, are. */
+typedef struct tg_c64 {
+    float real, imag;
+} tg_c64;
+
+typedef struct tg_c128 {
+    double real, imag;
+} tg_c128;
 
 /* One bit each. The x86-64 levels are those of its psABI. */
 typedef enum tg_cpu_feature {

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from graphs import node, run_model, write_model
 
-DTYPES = {"f32": np.float32, "f64": np.float64}
+DTYPES = {"f32": np.float32, "f64": np.float64, "c64": np.complex64, "c128": np.complex128}
 
 
 def random(rng, dtype, shape):
@@ -31,6 +31,8 @@ SYSTEMS = {
     "panels": ("f64", [2, 101, 101], [101], {}),
     "symbolic": ("f64", ["n", "n"], ["n", "m"], {"n": 67, "m": 3}),
     "empty": ("f32", [0, 0], [0, 2], {}),
+    "complex": ("c64", [2, 4, 4], [4, 3], {}),
+    "complex panels": ("c128", [50, 50], [50, 2], {}),
 }
 
 

@@ -18,7 +18,8 @@ static void print_words(FILE *out, const op_words *words)
     for (int i = 0; i < words->count; i++) {
         const op_word *w = &words->at[i];
         const char *bold = w->required ? "**" : "";
-        fprintf(out, "%s %s%s%s%s", i ? "," : "", bold, w->name, bold,
+        fprintf(out, "%s %s%s%s%s%s", i ? "," : "", bold, w->name, bold,
+                w->may_be_complex ? "†" : "",
                 w->repeated   ? "..."
                 : w->optional ? "?"
                               : "");
@@ -102,12 +103,13 @@ static model_attr odd_attribute(arena *a, const char *name, unsigned *seed)
 }
 
 /* Mostly alike, so that many get past an expansion's first checks. */
-static model_port odd_input(const char *name, bool own_dtype, int usual_rank, unsigned *seed)
+static model_port odd_input(const op_word *word, int usual_rank, unsigned *seed)
 {
-    model_port port = {.name = name, .has_dtype = true, .has_shape = true};
-    port.dtype = below(seed, 8) == 0 ? (ir_dtype)below(seed, IR_DTYPE_COUNT)
-                 : own_dtype         ? IR_I64
-                                     : IR_F32;
+    model_port port = {.name = word->name, .has_dtype = true, .has_shape = true};
+    port.dtype = below(seed, 8) == 0 ? (ir_dtype)below(seed, IR_PORT_DTYPE_COUNT)
+                 : word->own_dtype   ? IR_I64
+                 : word->may_be_complex && below(seed, 2) ? IR_C64
+                                                          : IR_F32;
     port.rank = below(seed, 4) ? usual_rank : below(seed, 8) ? below(seed, 4) : IR_MAX_RANK;
     for (int axis = 0; axis < port.rank; axis++)
         port.shape[axis] = below(seed, 8)
@@ -130,7 +132,7 @@ static model odd_model(arena *a, const op_row *row, unsigned *seed)
         if (!skipped && constant)
             PUSH(a, node.attrs, odd_attribute(a, w->name, seed));
         else if (!skipped)
-            PUSH(a, m.graph.inputs, odd_input(w->name, w->own_dtype, rank, seed));
+            PUSH(a, m.graph.inputs, odd_input(w, rank, seed));
     }
     for (int i = 0; i < s.attributes.count; i++)
         if (s.attributes.at[i].required || below(seed, 1 + s.attributes.count) == 0)

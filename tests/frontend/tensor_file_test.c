@@ -136,7 +136,7 @@ static void bad_headers(void **state)
         {ENTRY("F32", "[1]", "[0]"), "two numbers"},
         {ENTRY("F32", "[-1]", "[0, 4]"), "0 or more"},
         {"t.safetensors", "plain text", "not a safetensors file"},
-        {DICT("'<c8'", "(1,)"), "the dtype '<c8' is not supported"},
+        {DICT("'<U8'", "(1,)"), "the dtype '<U8' is not supported"},
         {DICT("'|O'", "(1,)"), "the dtype '|O' is not supported"},
         {DICT("[('a', '<f8')]", "(1,)"), "is not supported"},
         {DICT("'<f8'", "(-1,)"), "shape is damaged"},

@@ -285,7 +285,8 @@ static void tensors_are_checked_and_unaligned(void **state)
         {IR_F32, 1, {-1}, NULL},
         {IR_F32, IR_MAX_RANK + 1, {1}, NULL},
         {IR_F32, 3, {0, INT64_MAX, INT64_MAX}, NULL},
-        {IR_DTYPE_COUNT, 0, {0}, NULL},
+        {IR_C64, IR_MAX_RANK, {1}, NULL},
+        {IR_PORT_DTYPE_COUNT, 0, {0}, NULL},
     };
     for (int i = 0; i < COUNT_OF(refused); i++)
         assert_false(ir_tensor_check(*state, NULL, &refused[i]));
