@@ -98,12 +98,18 @@ static void check_indices(body *b, const plan_step *step)
     fail_call_if(b->u, failed, TG_ERROR_INDEX, ll_string(l, nodes));
 }
 
-static void emit_kernel_step(body *b, const plan_step *step)
+static void pass_operands(body *b, const plan_step *step)
 {
     ll *l = b->u->l;
     for (int i = 0; i < step->operands.count; i++)
         ll_set(l, b->frame, WORD(FRAME_OPERANDS + i),
                buffer_address(b, step->operands.at[i].buffer));
+}
+
+static void emit_kernel_step(body *b, const plan_step *step)
+{
+    ll *l = b->u->l;
+    pass_operands(b, step);
     ll_value kernel = map_get(&b->kernels, &step->kernel, sizeof step->kernel);
     ll_value tasks = ll_dim(l, step->tasks, &b->scope);
     call_probe(b->u, TGRT_PROBE_START);
@@ -138,11 +144,23 @@ static void emit_measure(body *b, const plan_step *step)
     ll_set(l, ll_parameter(l, 1), WORD(step->symbol->slot), x);
 }
 
-static void call_steps(ll *l, ll_value function)
+static void call_with(ll *l, ll_value function, ll_value tensors)
 {
-    ll_value arguments[] = {ll_parameter(l, 0), ll_parameter(l, 1), ll_parameter(l, 2)};
+    ll_value arguments[] = {ll_parameter(l, 0), ll_parameter(l, 1), tensors};
     ll_value status = ll_call_declared(l, function, arguments);
     ll_leave_if(l, is_failure(l, status), status);
+}
+
+static void call_steps(ll *l, ll_value function)
+{
+    call_with(l, function, ll_parameter(l, 2));
+}
+
+static void emit_call_step(body *b, const plan_step *step, ll_value function)
+{
+    ll *l = b->u->l;
+    pass_operands(b, step);
+    call_with(l, function, ll_offset(l, b->frame, IR_U8, ll_int(l, WORD(FRAME_OPERANDS))));
 }
 
 static void emit_branch(body *b, const plan_step *step, const ll_value sides[2])
@@ -200,6 +218,8 @@ static ll_value emit_short_block(body *b, plan_block block)
         int blocks = step->kind == PLAN_BRANCH ? 2 : step->kind == PLAN_LOOP;
         for (int j = 0; j < blocks; j++)
             inner[i][j] = emit_block(b, step->blocks[j]);
+        if (step->kind == PLAN_CALL)
+            inner[i][0] = emit_custom_call(b->u, step->call);
         operands = MAX(operands, step->operands.count);
     }
 
@@ -215,6 +235,7 @@ static ll_value emit_short_block(body *b, plan_block block)
         case PLAN_MEASURE: emit_measure(b, step); break;
         case PLAN_BRANCH: emit_branch(b, step, inner[i]); break;
         case PLAN_LOOP: emit_loop(b, step, inner[i][0]); break;
+        case PLAN_CALL: emit_call_step(b, step, inner[i][0]); break;
         }
     }
     ll_return(l, ll_int32(l, TG_OK));

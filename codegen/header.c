@@ -1,5 +1,6 @@
 /* The model's header: valid C99 and C++, whatever the model's names are. */
 #include "codegen/c_names.h"
+#include "codegen/custom.h"
 #include "codegen/interface.h"
 
 #include <inttypes.h>
@@ -246,6 +247,7 @@ codegen_bytes header_text(const program *p, const char *name)
     put_opening(&h);
     if (p->dims.count)
         put_dims(&h);
+    put(&h, "%s", custom_declarations(p));
     put_run(&h);
     put_sizes(&h);
     put_states(&h);

@@ -1,6 +1,8 @@
 /* Runs a program in this process, by linking the same object that would go into a file. */
 #include "codegen/object.h"
 
+#include "codegen/custom.h"
+#include "ir/custom.h"
 #include "runtime/abi.h"
 
 #include <llvm-c/Core.h>
@@ -46,6 +48,23 @@ static void dispose_loader(void *resource)
     arena_free(&own->object);
 }
 
+static bool define_functions(const program *p, LLVMOrcLLJITRef jit)
+{
+    ir_context *cx = p->graph->cx;
+    custom_calls calls = custom_functions(p);
+    bool ok = true;
+    for (int i = 0; i < calls.count; i++) {
+        ir_function function = ir_find_function(cx, calls.at[i]);
+        LLVMOrcCSymbolMapPair pair = {
+            LLVMOrcLLJITMangleAndIntern(jit, calls.at[i]->attrs.custom.function),
+            {(uintptr_t)function, {LLVMJITSymbolGenericFlagsExported, 0}}};
+        LLVMErrorRef error = LLVMOrcJITDylibDefine(LLVMOrcLLJITGetMainJITDylib(jit),
+                                                   LLVMOrcAbsoluteSymbols(&pair, 1));
+        ok &= succeeded(cx, error) && function;
+    }
+    return ok;
+}
+
 const tg_model_info *codegen_load(const program *p, bool probes)
 {
     ir_context *cx = p->graph->cx;
@@ -58,7 +77,7 @@ const tg_model_info *codegen_load(const program *p, bool probes)
     arena_defer(&cx->arena, dispose_loader, own);
     codegen_bytes bytes;
     if (!compile_program(p, "model", CODEGEN_OBJECT, probes, &own->object, &bytes) ||
-        !succeeded(cx, LLVMOrcCreateLLJIT(&own->jit, NULL)))
+        !succeeded(cx, LLVMOrcCreateLLJIT(&own->jit, NULL)) || !define_functions(p, own->jit))
         return NULL;
     LLVMOrcExecutionSessionSetErrorReporter(LLVMOrcLLJITGetExecutionSession(own->jit),
                                             keep_first_error, (void *)&own->cause);

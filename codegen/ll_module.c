@@ -33,6 +33,12 @@ void ll_export(ll_value global, bool hidden)
     LLVMSetVisibility(global, hidden ? LLVMHiddenVisibility : LLVMDefaultVisibility);
 }
 
+ll_value ll_import(ll *l, const char *name, const char *signature)
+{
+    ll_value known = LLVMGetNamedFunction(l->module, name);
+    return known ? known : LLVMAddFunction(l->module, name, ll_signature(l, signature));
+}
+
 static ll_value constant_global(ll *l, const char *name, ll_value contents, int alignment)
 {
     ll_value global = LLVMAddGlobal(l->module, LLVMTypeOf(contents), name ? name : "");

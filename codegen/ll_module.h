@@ -10,6 +10,8 @@ LLVMTypeRef ll_signature(ll *l, const char *letters);
 ll_value ll_parameter(ll *l, int index);
 /* Lets the linker see a function or a global; other shared libraries too, unless `hidden`. */
 void ll_export(ll_value global, bool hidden);
+/* A function that the linker is to find. */
+ll_value ll_import(ll *l, const char *name, const char *signature);
 
 /* Each gives the address of read-only data. */
 ll_value ll_string(ll *l, const char *text);

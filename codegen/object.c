@@ -2,6 +2,7 @@
  * all that it goes through. */
 #include "codegen/object.h"
 
+#include "codegen/custom.h"
 #include "codegen/unit.h"
 
 #include <elf.h>
@@ -173,6 +174,8 @@ bool compile_program(const program *p, const char *name, codegen_product product
         return ir_fail(cx, NULL,
                        "the weights take %zu MiB, but a program can link only %zu; split the model",
                        p->weight_bytes >> 20, MAX_WEIGHT_BYTES >> 20);
+    if (!custom_check_prefix(p, name))
+        return false;
     int errors = cx->errors.count;
     ll *l = ll_create(cx, name);
     l->exact = p->options.precision == PLAN_EXACT;

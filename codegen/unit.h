@@ -38,6 +38,8 @@ void emit_tensor_table(unit *u);
 void emit_sizes(unit *u);
 void emit_reset(unit *u);
 void emit_bodies(unit *u);
+/* "ippp" (context, symbols, the tensors that it passes) */
+ll_value emit_custom_call(unit *u, const ir_node *call);
 void emit_entries(unit *u);
 void emit_info(unit *u);
 void emit_init(unit *u);

@@ -46,9 +46,8 @@ typedef enum plan_step_kind {
     PLAN_MEASURE, /* sets `symbol` from the i64 in operands[0] */
     PLAN_BRANCH,  /* runs blocks[0] if the bool in operands[0] is true, else blocks[1] */
     PLAN_LOOP,    /* runs blocks[0] while the bool in operands[0] is true */
+    PLAN_CALL,    /* passes its operands, in order, to the function of `call` */
 } plan_step_kind;
-/* Passes its operands, in order, to the function of `call`. */
-#define PLAN_CALL (PLAN_LOOP + 1)
 
 typedef struct plan_step {
     plan_step_kind kind;
