@@ -15,7 +15,7 @@ typedef struct body {
 
     /* In the function being written. */
     ll_dim_scope scope;
-    ll_value workspace, frame, status;
+    ll_value weights, workspace, frame, status;
 } body;
 
 /* launch(context, kernel, frame, tasks, threads). It keeps the bodies free of branches. */
@@ -52,6 +52,7 @@ static void emit_kernels(body *b)
     arena *a = &u->l->cx->arena;
     for (int i = 0; i < b->plan->kernel_steps.count; i++) {
         const plan_step *step = b->plan->kernel_steps.at[i];
+        ir_progress(u->l->cx, "writing kernels", i, b->plan->kernel_steps.count);
         if (!u->launch && !is_direct(step))
             emit_launch(u);
         void **function = map_slot(a, &b->kernels, &step->kernel, sizeof step->kernel);
@@ -65,7 +66,7 @@ static void emit_kernels(body *b)
 static ll_value buffer_address(body *b, const plan_buffer *buffer)
 {
     ll *l = b->u->l;
-    ll_value start = buffer->place == PLAN_WEIGHTS ? b->u->weights : b->workspace;
+    ll_value start = buffer->place == PLAN_WEIGHTS ? b->weights : b->workspace;
     if (buffer->place == PLAN_STATE)
         start = state_address(l, 0);
     if (buffer->place == PLAN_ARGUMENT)
@@ -102,7 +103,7 @@ static void pass_operands(body *b, const plan_step *step)
 {
     ll *l = b->u->l;
     for (int i = 0; i < step->operands.count; i++)
-        ll_set(l, b->frame, WORD(FRAME_OPERANDS + i),
+        ll_set(l, b->frame, POINTER(l, FRAME_OPERANDS + i),
                buffer_address(b, step->operands.at[i].buffer));
 }
 
@@ -160,7 +161,8 @@ static void emit_call_step(body *b, const plan_step *step, ll_value function)
 {
     ll *l = b->u->l;
     pass_operands(b, step);
-    call_with(l, function, ll_offset(l, b->frame, IR_U8, ll_int(l, WORD(FRAME_OPERANDS))));
+    call_with(l, function,
+              ll_offset(l, b->frame, IR_U8, ll_int(l, (int64_t)POINTER(l, FRAME_OPERANDS))));
 }
 
 static void emit_branch(body *b, const plan_step *step, const ll_value sides[2])
@@ -201,8 +203,8 @@ static void make_frame(body *b, int operands)
     b->frame = ll_stack(l, FRAME_OPERANDS + operands);
     b->status = ll_stack(l, 1);
     ll_set(l, b->status, 0, ll_int32(l, TG_OK));
-    ll_set(l, b->frame, WORD(FRAME_STATUS), b->status);
-    ll_set(l, b->frame, WORD(FRAME_SYMBOLS), ll_parameter(l, 1));
+    ll_set(l, b->frame, POINTER(l, FRAME_STATUS), b->status);
+    ll_set(l, b->frame, POINTER(l, FRAME_SYMBOLS), ll_parameter(l, 1));
 }
 
 static ll_value emit_block(body *b, plan_block block);
@@ -226,6 +228,7 @@ static ll_value emit_short_block(body *b, plan_block block)
     ll_value function = begin_function(b);
     make_frame(b, operands);
     b->scope = unit_scope(b->u, ll_parameter(l, 1));
+    b->weights = b->u->weights ? b->u->weights : CONTEXT_GET(l, weights, 'p');
     b->workspace = CONTEXT_GET(l, workspace, 'p');
     for (int i = 0; i < block.count; i++) {
         const plan_step *step = block.at[i];

@@ -19,9 +19,9 @@ ll_value emit_custom_call(unit *u, const ir_node *call)
     ll_dim_scope scope = unit_scope(u, ll_parameter(l, 1));
     for (int i = 0, first = 0; i < count; i++) {
         const ir_shape *shape = shape_passed(call, i);
-        ll_set(l, shapes, WORD(i), ll_offset(l, extents, IR_I64, ll_int(l, first)));
+        ll_set(l, shapes, POINTER(l, i), ll_offset(l, extents, IR_I64, ll_int(l, first)));
         for (int axis = 0; axis < shape->rank; axis++, first++)
-            ll_set(l, extents, (size_t)first * sizeof(int64_t), ll_dim(l, shape->at[axis], &scope));
+            ll_set(l, extents, WORD(first), ll_dim(l, shape->at[axis], &scope));
     }
     const char *name = call->attrs.custom.function;
     ll_value arguments[] = {ll_parameter(l, 2), shapes};

@@ -51,7 +51,8 @@ typedef struct span {
 
 static span tensor_span(ll *l, ll_value tensors, ll_value sizes, ll_value i)
 {
-    ll_value start = ll_address(l, ll_get(l, ll_offset(l, tensors, IR_I64, i), 0, 'p'));
+    ll_value place = ll_binary(l, IR_MUL, IR_I64, i, ll_int(l, ll_pointer_bytes(l)));
+    ll_value start = ll_address(l, ll_get(l, ll_offset(l, tensors, IR_U8, place), 0, 'p'));
     ll_value bytes = ll_get(l, ll_offset(l, sizes, IR_I64, i), 0, 'l');
     ll_value end = ll_binary(l, IR_ADD, IR_U64, start, bytes);
     return (span){start, end, ll_binary(l, IR_LT, IR_I64, ll_int(l, 0), bytes)};
@@ -68,7 +69,7 @@ static void blame_tensor_if(unit *u, ll_value condition, tg_status status, ll_va
 {
     ll *l = u->l;
     ll_branch branch = ll_if_begin(l, condition, LL_RARELY, 0, NULL);
-    ll_value offset = ll_binary(l, IR_MUL, IR_I64, i, ll_int(l, sizeof(tg_tensor_info)));
+    ll_value offset = ll_binary(l, IR_MUL, IR_I64, i, ll_int(l, TENSOR_INFO_BYTES(l)));
     ll_value info = ll_offset(l, u->tensors, IR_U8, offset);
     fail_call(u, status, ll_get(l, info, offsetof(tg_tensor_info, name), 'p'));
     ll_if_end(l, &branch);
@@ -159,7 +160,7 @@ static void emit_untyped_run(unit *u, ll_value locked)
 {
     ll *l = u->l;
     u->run = unit_function(u, ".run", "ippp");
-    ll_value context = ll_parameter(l, 0);
+    ll_value context = ll_parameter(l, 0), modes = l->exact ? ll_stack(l, 2) : NULL;
     ll_leave_if(l, ll_is_null(l, context), ll_int32(l, TG_ERROR_ARGUMENT));
     ll_value identity = ll_address(l, CONTEXT_GET(l, identity, 'p'));
     ll_value is_ours = ll_binary(l, IR_EQ, IR_U64, identity, ll_address(l, u->run));
@@ -168,7 +169,8 @@ static void emit_untyped_run(unit *u, ll_value locked)
     ll_value busy = ll_offset(l, context, IR_U8, ll_int(l, offsetof(tg_context, busy)));
     ll_leave_if(l, ll_try_lock(l, busy), ll_int32(l, TG_ERROR_BUSY));
     ll_value arguments[] = {context, ll_parameter(l, 1), ll_parameter(l, 2)};
-    ll_value status = ll_call_declared(l, locked, arguments);
+    ll_value status = l->exact ? ll_call_in_ieee_mode(l, locked, arguments, modes)
+                               : ll_call_declared(l, locked, arguments);
     ll_unlock(l, busy);
     ll_return(l, status);
 }
@@ -185,41 +187,9 @@ static void emit_typed_run(unit *u)
 
     ll_value tensors = ll_stack(l, count);
     for (int i = 0; i < count; i++)
-        ll_set(l, tensors, WORD(i), ll_parameter(l, first + i));
+        ll_set(l, tensors, POINTER(l, i), ll_parameter(l, first + i));
     ll_value dims = takes_dims(u->program) ? ll_parameter(l, 1) : ll_null(l);
     ll_return(l, ll_call_declared(l, u->run, (ll_value[]){ll_parameter(l, 0), dims, tensors}));
-}
-
-/* NAME_init(buffer, size, &context). The buffer becomes the context. */
-void emit_init(unit *u)
-{
-    ll *l = u->l;
-    ll_export(unit_function(u, "_init", "iplp"), u->hidden);
-    ll_value buffer = ll_parameter(l, 0), size = ll_parameter(l, 1), result = ll_parameter(l, 2);
-    ll_leave_if(l, ll_is_null(l, result), ll_int32(l, TG_ERROR_ARGUMENT));
-    ll_set(l, result, 0, ll_null(l));
-    ll_value excess =
-        ll_binary(l, IR_AND, IR_U64, ll_address(l, buffer), ll_int(l, PLAN_ALIGNMENT - 1));
-    ll_value aligned = ll_binary(l, IR_EQ, IR_U64, excess, ll_int(l, 0));
-    ll_value usable = both(l, aligned, ll_not(l, ll_is_null(l, buffer)));
-    ll_leave_if(l, ll_not(l, usable), ll_int32(l, TG_ERROR_ARGUMENT));
-
-    const plan *p = &u->program->plans[init_variant(u->program)];
-    int64_t offset = init_workspace_offset(u->program);
-    int64_t least = offset + MAX(p->workspace_bytes->lo, 0) + MAX(p->scratch_bytes->lo, 0);
-    ll_value too_small = ll_binary(l, IR_LT, IR_I64, size, ll_int(l, least));
-    ll_leave_if(l, too_small, ll_int32(l, TG_ERROR_MEMORY));
-
-    ll_zero(l, buffer, offset);
-    ll_call_declared(l, u->reset, &buffer);
-    CONTEXT_SET(l, identity, u->run);
-    CONTEXT_SET(l, model, u->info);
-    CONTEXT_SET(l, variant, ll_int32(l, init_variant(u->program)));
-    CONTEXT_SET(l, threads, ll_int(l, 1));
-    CONTEXT_SET(l, workspace, ll_offset(l, buffer, IR_U8, ll_int(l, offset)));
-    CONTEXT_SET(l, capacity, ll_binary(l, IR_SUB, IR_I64, size, ll_int(l, offset)));
-    ll_set(l, result, 0, buffer);
-    ll_return(l, ll_int32(l, TG_OK));
 }
 
 void emit_entries(unit *u)

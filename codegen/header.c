@@ -212,25 +212,46 @@ static void put_states(header *h)
 /* What every valid call fits in, or 0 if the dimensions leave that open. */
 static int64_t init_size(const header *h)
 {
-    const plan *p = &h->program->plans[init_variant(h->program)];
     for (int i = 0; i < h->cx->symbols.count; i++)
         if (h->cx->symbols.at[i]->moment == DIM_GIVEN &&
             h->cx->symbols.at[i]->hi >= DIM_SYMBOL_LIMIT)
             return 0;
-    if (p->workspace_bytes->hi >= SIZE_LIMIT || p->scratch_bytes->hi >= SIZE_LIMIT)
-        return 0;
-    int64_t lines = (p->workspace_bytes->hi + PLAN_ALIGNMENT - 1) / PLAN_ALIGNMENT;
-    return init_workspace_offset(h->program) + lines * PLAN_ALIGNMENT + p->scratch_bytes->hi;
+    const ir_target *target = h->program->target;
+    bool narrow = ir_pointer_bytes(target->cpus[0].arch) == sizeof(int32_t);
+    int64_t limit = narrow ? NARROW_SIZE_LIMIT : SIZE_LIMIT, most = 0;
+    for (const plan *p = h->program->plans; p < h->program->plans + target->n_cpus; p++) {
+        if (p->workspace_bytes->hi >= limit || p->scratch_bytes->hi >= limit)
+            return 0;
+        int64_t lines = (p->workspace_bytes->hi + PLAN_ALIGNMENT - 1) / PLAN_ALIGNMENT;
+        most = MAX(most, lines * PLAN_ALIGNMENT + p->scratch_bytes->hi);
+    }
+    return init_workspace_offset(h->program) + most;
+}
+
+static void put_weights(header *h)
+{
+    put(h, "/* The weights are in a .weights file of this many bytes. Open it with "
+           "tg_weights_open, and\n"
+           " * give that to tg_context_create_with. */\n");
+    put(h, "#define %s_WEIGHTS_SIZE %zu\n\n", h->macro, codegen_weights_size(h->program));
 }
 
 static void put_init(header *h)
 {
+    bool external = h->program->options.external_weights;
+    const char *parameters =
+        arena_printf(&h->cx->arena, "void *buffer, size_t size, tg_context **context%s",
+                     external ? ",\n    const void *weights, size_t weights_size" : "");
     put(h,
         "/* In place of tg_context_create, for programs that link no runtime: a context of one "
         "thread\n"
-        " * inside `buffer`. It runs the code for %s, without checking the CPU. */\n",
-        h->program->target->cpus[init_variant(h->program)].name);
-    put(h, "tg_status %s_init(void *buffer, size_t size, tg_context **context);\n", h->name);
+        " * inside `buffer`. It runs the code for %s, without checking the CPU.%s */\n",
+        least_cpu(h->program)->name,
+        external ? "\n * `weights` holds their file, and is aligned as the buffer is." : "");
+    put(h, "tg_status %s_init(%s);\n", h->name, parameters);
+    put(h, "/* The same with the best code that these tg_cpu_feature bits allow, or TG_ERROR_CPU. "
+           "*/\n");
+    put(h, "tg_status %s_init_for(%s, uint64_t features);\n", h->name, parameters);
     put(h, "#define %s_INIT_ALIGNMENT %d\n", h->macro, PLAN_ALIGNMENT);
     if (init_size(h))
         put(h, "#define %s_INIT_SIZE %" PRId64 "\n", h->macro, init_size(h));
@@ -251,6 +272,8 @@ codegen_bytes header_text(const program *p, const char *name)
     put_run(&h);
     put_sizes(&h);
     put_states(&h);
+    if (p->options.external_weights)
+        put_weights(&h);
     put_init(&h);
     put(&h, "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n");
     return (codegen_bytes){h.text.at, (size_t)h.text.count};

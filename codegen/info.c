@@ -1,13 +1,12 @@
 /* NAME_info: constant data, field for field as <tgcc/runtime.h> declares it. An array of structs
- * is written as one struct of all their fields, which has the same layout. */
+ * is written as a struct of them, which has the same layout. */
 #include "codegen/unit.h"
 
 typedef LIST(ll_value) fields;
 
-static void add_fields(ll *l, fields *list, int count, const ll_value *values)
+static void add_row(ll *l, fields *list, int count, ll_value *values)
 {
-    for (int i = 0; i < count; i++)
-        PUSH(&l->cx->arena, *list, values[i]);
+    PUSH(&l->cx->arena, *list, ll_struct(l, count, values));
 }
 
 static ll_value table(ll *l, fields list)
@@ -25,15 +24,15 @@ static ll_value shape_table(ll *l, const ir_shape *shape)
     return table(l, list);
 }
 
-static void add_tensor(ll *l, fields *list, const char *own_name, const ir_type *type,
-                       const ir_shape *extents)
+static ll_value tensor_info(ll *l, const char *own_name, const ir_type *type,
+                            const ir_shape *extents)
 {
     /* Each of these adds a global, so they are made in a fixed order. */
     ll_value name = ll_string(l, own_name);
     ll_value shape = shape_table(l, extents);
     ll_value text = ll_string(l, ir_shape_text(l->cx, &type->shape));
     ll_value row[] = {name, ll_int32(l, type->dtype), ll_int32(l, type->shape.rank), shape, text};
-    add_fields(l, list, COUNT_OF(row), row);
+    return ll_struct(l, COUNT_OF(row), row);
 }
 
 void emit_tensor_table(unit *u)
@@ -42,7 +41,8 @@ void emit_tensor_table(unit *u)
     fields list = {0};
     for (int i = 0; i < tensor_count(g); i++) {
         const ir_port *port = tensor_port(g, i);
-        add_tensor(u->l, &list, port->name, &port->value->type, &port->value->type.shape);
+        PUSH(&g->cx->arena, list,
+             tensor_info(u->l, port->name, &port->value->type, &port->value->type.shape));
     }
     u->tensors = table(u->l, list);
 }
@@ -51,11 +51,14 @@ static ll_value state_table(ll *l, const program *p)
 {
     fields list = {0};
     for (const plan_state *s = p->states.at; s < p->states.at + p->states.count; s++) {
-        add_tensor(l, &list, s->now->name, &s->now->value->type, &s->room.shape);
-        ll_value row[] = {ll_string(l, s->next->name), ll_int32(l, s->axis),
-                          ll_int32(l, s->length ? s->length->slot : -1), ll_int(l, s->offset),
+        ll_value tensor = tensor_info(l, s->now->name, &s->now->value->type, &s->room.shape);
+        ll_value row[] = {tensor,
+                          ll_string(l, s->next->name),
+                          ll_int32(l, s->axis),
+                          ll_int32(l, s->length ? s->length->slot : -1),
+                          ll_int(l, s->offset),
                           ll_int(l, s->bytes)};
-        add_fields(l, &list, COUNT_OF(row), row);
+        add_row(l, &list, COUNT_OF(row), row);
     }
     return table(l, list);
 }
@@ -67,7 +70,7 @@ static ll_value dim_table(ll *l, const program *p)
         dim symbol = p->dims.at[i];
         ll_value row[] = {ll_string(l, symbol->name), ll_int(l, symbol->lo), ll_int(l, symbol->hi),
                           ll_int32(l, dim_source(symbol))};
-        add_fields(l, &list, COUNT_OF(row), row);
+        add_row(l, &list, COUNT_OF(row), row);
     }
     return table(l, list);
 }
@@ -77,7 +80,7 @@ static ll_value variant_table(ll *l, const ir_target *target)
     fields list = {0};
     for (const ir_cpu *cpu = target->cpus; cpu < target->cpus + target->n_cpus; cpu++) {
         ll_value row[] = {ll_string(l, cpu->name), ll_constant(l, IR_U64, cpu->needs)};
-        add_fields(l, &list, COUNT_OF(row), row);
+        add_row(l, &list, COUNT_OF(row), row);
     }
     return table(l, list);
 }
@@ -90,7 +93,7 @@ void emit_info(unit *u)
     ll_value dims = dim_table(l, u->program);
     ll_value states = state_table(l, u->program);
     ll_value variants = variant_table(l, u->program->target);
-    ll_value input_bytes = ll_int(l, input_count(g) * (int64_t)sizeof(tg_tensor_info));
+    ll_value input_bytes = ll_int(l, input_count(g) * TENSOR_INFO_BYTES(l));
     ll_value info[] = {
         ll_int32(l, TG_ABI_VERSION),
         ll_int32(l, input_count(g)),
@@ -110,6 +113,7 @@ void emit_info(unit *u)
         states,
         ll_int(l, u->program->state_bytes),
         u->reset,
+        u->weights_header ? u->weights_header : ll_null(l),
     };
     const char *symbol = arena_printf(&l->cx->arena, "%s_info", u->name);
     u->info = ll_record(l, symbol, COUNT_OF(info), info);

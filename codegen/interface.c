@@ -49,9 +49,9 @@ bool takes_dims(const program *p)
     return has_dims_from(p, TG_DIM_GIVEN) || has_dims_from(p, TG_DIM_FOUND);
 }
 
-int init_variant(const program *p)
+const ir_cpu *least_cpu(const program *p)
 {
-    return p->target->n_cpus - 1;
+    return &p->target->cpus[p->target->n_cpus - 1];
 }
 
 int64_t init_workspace_offset(const program *p)

@@ -2,6 +2,7 @@
 #include "codegen/object.h"
 
 #include "codegen/custom.h"
+#include "codegen/weights.h"
 #include "ir/custom.h"
 #include "runtime/abi.h"
 
@@ -65,6 +66,19 @@ static bool define_functions(const program *p, LLVMOrcLLJITRef jit)
     return ok;
 }
 
+static bool keep_weights_outside(compilation *c)
+{
+    const program *p = c->program;
+    char *memory = arena_try(&p->graph->cx->arena, codegen_weights_size(p) + PLAN_ALIGNMENT);
+    if (!memory)
+        return ir_fail(p->graph->cx, NULL, "there is no memory for %zu MiB of weights",
+                       p->weight_bytes >> 20);
+    memory += -(uintptr_t)memory % PLAN_ALIGNMENT;
+    codegen_write_weights(p, memory);
+    c->own_weights = memory;
+    return true;
+}
+
 const tg_model_info *codegen_load(const program *p, bool probes)
 {
     ir_context *cx = p->graph->cx;
@@ -73,10 +87,14 @@ const tg_model_info *codegen_load(const program *p, bool probes)
                 p->target->triple);
         return NULL;
     }
+    compilation c = {.program = p, .name = "model", .product = CODEGEN_OBJECT, .probes = probes};
+    bool outside = p->options.external_weights || p->weight_bytes > MAX_LINKED_WEIGHT_BYTES;
+    if (outside && !keep_weights_outside(&c))
+        return NULL;
     loader *own = NEW(&cx->arena, loader);
     arena_defer(&cx->arena, dispose_loader, own);
     codegen_bytes bytes;
-    if (!compile_program(p, "model", CODEGEN_OBJECT, probes, &own->object, &bytes) ||
+    if (!compile_program(&c, &own->object, &bytes) ||
         !succeeded(cx, LLVMOrcCreateLLJIT(&own->jit, NULL)) || !define_functions(p, own->jit))
         return NULL;
     LLVMOrcExecutionSessionSetErrorReporter(LLVMOrcLLJITGetExecutionSession(own->jit),

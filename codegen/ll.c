@@ -10,10 +10,11 @@ static void dispose(void *resource)
     LLVMContextDispose(l->context); /* and with it the module */
 }
 
-ll *ll_create(ir_context *cx, const char *name)
+ll *ll_create(ir_context *cx, const char *name, const ir_platform *platform)
 {
     ll *l = NEW(&cx->arena, ll);
     l->cx = cx;
+    l->platform = platform;
     l->context = LLVMContextCreate();
     l->module = LLVMModuleCreateWithNameInContext(name, l->context);
     l->builder = LLVMCreateBuilderInContext(l->context);
@@ -27,6 +28,17 @@ LLVMAttributeRef ll_attribute(ll *l, const char *name, uint64_t value)
     return LLVMCreateEnumAttribute(l->context, kind, value);
 }
 
+/* What lets a debugger or a profiler walk the stack, where the platform's ABI insists on it. */
+static void allow_backtraces(ll *l, ll_value f)
+{
+    enum { AT_EVERY_INSTRUCTION = 2 };
+    if (l->platform->format == IR_COFF)
+        LLVMAddAttributeAtIndex(f, LLVMAttributeFunctionIndex,
+                                ll_attribute(l, "uwtable", AT_EVERY_INSTRUCTION));
+    if (l->platform->format == IR_MACH_O)
+        LLVMAddTargetDependentFunctionAttr(f, "frame-pointer", "non-leaf");
+}
+
 ll_value ll_function(ll *l, const char *name, LLVMTypeRef type, const ir_cpu *cpu)
 {
     ll_value f = LLVMAddFunction(l->module, name, type);
@@ -34,6 +46,9 @@ ll_value ll_function(ll *l, const char *name, LLVMTypeRef type, const ir_cpu *cp
     LLVMSetLinkage(f, LLVMInternalLinkage);
     LLVMAddAttributeAtIndex(f, LLVMAttributeFunctionIndex, ll_attribute(l, "nounwind", 0));
     LLVMAddTargetDependentFunctionAttr(f, "target-cpu", cpu->llvm_cpu);
+    if (cpu->llvm_tuning)
+        LLVMAddTargetDependentFunctionAttr(f, "tune-cpu", cpu->llvm_tuning);
+    allow_backtraces(l, f);
     /* Single loads beat x86's gather instruction on AMD, and on Intel with current microcode. */
     const char *own = cpu->llvm_features;
     const char *features =
@@ -101,6 +116,11 @@ LLVMTypeRef ll_type(ll *l, ir_dtype dtype, int lanes)
 LLVMTypeRef ll_pointer_type(ll *l)
 {
     return LLVMPointerTypeInContext(l->context, 0);
+}
+
+int ll_pointer_bytes(const ll *l)
+{
+    return ir_pointer_bytes(l->platform->arch);
 }
 
 int ll_lanes(ll_value x)

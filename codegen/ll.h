@@ -16,13 +16,14 @@ typedef struct ll {
     LLVMContextRef context;
     LLVMModuleRef module;
     LLVMBuilderRef builder;
+    const ir_platform *platform;
     ll_value function; /* being written */
     const ir_cpu *cpu; /* that it is for */
     bool exact;        /* an FMA is rounded once, and subnormals are kept, whatever that costs */
 } ll;
 
 /* An empty module, which the arena disposes of. */
-ll *ll_create(ir_context *cx, const char *name);
+ll *ll_create(ir_context *cx, const char *name, const ir_platform *platform);
 /* Starts an internal function for `cpu`, and moves to its first block. */
 ll_value ll_function(ll *l, const char *name, LLVMTypeRef type, const ir_cpu *cpu);
 ll_value ll_call(ll *l, LLVMTypeRef type, ll_value callee, ll_value *arguments);
@@ -32,6 +33,7 @@ void ll_return(ll *l, ll_value result); /* NULL for none */
 
 LLVMTypeRef ll_type(ll *l, ir_dtype dtype, int lanes);
 LLVMTypeRef ll_pointer_type(ll *l);
+int ll_pointer_bytes(const ll *l);
 int ll_lanes(ll_value x);
 
 ll_value ll_constant(ll *l, ir_dtype dtype, ir_bits bits);
@@ -76,9 +78,10 @@ void ll_store_shared(ll *l, ll_value address, int32_t value);
 /* For reading, into the cache of the given level (1 or 2). Any address is safe. */
 void ll_prefetch(ll *l, ll_value address, int level);
 
-/* for (index = begin; index < end; index += step), with `count` values carried round it. Between
- * the two calls `carried` holds this turn's values, which the caller replaces by the next turn's;
- * afterwards it holds the final ones, and `index` the first that did not run. */
+/* for (index = begin; index < end; index += step), with `count` values carried round it. `begin`
+ * is not negative. Between the two calls `carried` holds this turn's values, which the caller
+ * replaces by the next turn's; afterwards it holds the final ones, and `index` the first that did
+ * not run. */
 typedef struct ll_loop {
     ll_value index;
     struct ll_loop_state *state;

@@ -3,6 +3,7 @@
 
 #include "codegen/ll_packed.h"
 #include "ir/formula.h"
+#include "ir/pass_only.h"
 #include "ir/scalar.h"
 
 #include <math.h>
@@ -70,7 +71,21 @@ static ll_value float_extreme(ll *l, LLVMRealPredicate beats, ll_value a, ll_val
     return choose(l, compare_floats(l, LLVMRealUNO, b, b), b, winner);
 }
 
-static ll_value float_op(ll *l, ir_op op, ll_value *x)
+static bool has_fpu_for(const ll *l, ir_dtype dtype)
+{
+    return l->cpu->fpu <= (dtype == IR_F64 ? IR_FPU_DOUBLE : IR_FPU_SINGLE);
+}
+
+static ll_value multiply_add(ll *l, ir_dtype dtype, ll_value *x)
+{
+    if (l->cpu->fma && has_fpu_for(l, dtype))
+        return intrinsic(l, "llvm.fma", x);
+    if (l->exact)
+        return ll_soft(l, IR_FMA, dtype, x);
+    return LLVMBuildFAdd(l->builder, LLVMBuildFMul(l->builder, x[0], x[1], ""), x[2], "");
+}
+
+static ll_value float_op(ll *l, ir_op op, ir_dtype dtype, ll_value *x)
 {
     LLVMBuilderRef b = l->builder;
     switch (op) {
@@ -82,10 +97,9 @@ static ll_value float_op(ll *l, ir_op op, ll_value *x)
     case IR_MIN: return float_extreme(l, LLVMRealOLT, x[0], x[1]);
     case IR_NEG: return LLVMBuildFNeg(b, x[0], "");
     case IR_ABS: return intrinsic(l, "llvm.fabs", x);
-    case IR_FMA:
-        return l->cpu->fma ? intrinsic(l, "llvm.fma", x)
-                           : LLVMBuildFAdd(b, LLVMBuildFMul(b, x[0], x[1], ""), x[2], "");
-    case IR_SQRT: return intrinsic(l, "llvm.sqrt", x);
+    case IR_FMA: return multiply_add(l, dtype, x);
+    case IR_SQRT:
+        return has_fpu_for(l, dtype) ? intrinsic(l, "llvm.sqrt", x) : ll_soft(l, op, dtype, x);
     case IR_FLOOR: return intrinsic(l, "llvm.floor", x);
     case IR_CEIL: return intrinsic(l, "llvm.ceil", x);
     case IR_ROUND: return intrinsic(l, "llvm.roundeven", x);
@@ -96,12 +110,12 @@ static ll_value float_op(ll *l, ir_op op, ll_value *x)
     }
 }
 
-/* The divisors that could trap, 0 and -1, are replaced by 1 and their results put right after. */
 /* No CPU divides vectors of integers, but up to 32 bits a quotient in f64 truncates to the same. */
 static ll_value quotient_of(ll *l, ir_dtype dtype, ll_value x, ll_value y)
 {
     LLVMBuilderRef b = l->builder;
-    if (ll_lanes(x) == 1 || ir_dtypes[dtype].size > 4 || LLVMIsConstant(y))
+    bool has_vectors = ll_lanes(x) > 1 && l->cpu->vector_bytes != IR_NO_VECTORS;
+    if (!has_vectors || ir_dtypes[dtype].size > 4 || LLVMIsConstant(y))
         return LLVMBuildBinOp(b, is_signed(dtype) ? LLVMSDiv : LLVMUDiv, x, y, "");
     ir_dtype wide = ir_dtypes[dtype].size == 4 ? IR_F64 : IR_F32;
     ll_value dividend = ll_elementwise(l, IR_CONVERT, dtype, wide, &x);
@@ -109,6 +123,7 @@ static ll_value quotient_of(ll *l, ir_dtype dtype, ll_value x, ll_value y)
     return LLVMBuildCast(b, is_signed(dtype) ? LLVMFPToSI : LLVMFPToUI, ratio, LLVMTypeOf(x), "");
 }
 
+/* The divisors that could trap, 0 and -1, are replaced by 1 and their results put right after. */
 static ll_value divide(ll *l, ir_op op, ir_dtype dtype, ll_value x, ll_value y)
 {
     LLVMBuilderRef b = l->builder;
@@ -141,6 +156,8 @@ static ll_value shift(ll *l, ir_op op, ir_dtype dtype, ll_value x, ll_value coun
 
 static ll_value integer_op(ll *l, ir_op op, ir_dtype dtype, ll_value *x)
 {
+    if (ir_works_on_fields(op))
+        return ll_on_fields(l, op, x[0], x[1]);
     LLVMBuilderRef b = l->builder;
     LLVMIntPredicate less = is_signed(dtype) ? LLVMIntSLT : LLVMIntULT;
     switch (op) {
@@ -157,7 +174,6 @@ static ll_value integer_op(ll *l, ir_op op, ir_dtype dtype, ll_value *x)
                    ? intrinsic(l, "llvm.abs", (ll_value[]){x[0], ll_constant(l, IR_BOOL, false)})
                    : x[0];
     case IR_FMA: return LLVMBuildAdd(b, LLVMBuildMul(b, x[0], x[1], ""), x[2], "");
-    case IR_MUL_PAIRS: return ll_multiply_pairs(l, dtype, x);
     case IR_AND: return LLVMBuildAnd(b, x[0], x[1], "");
     case IR_OR: return LLVMBuildOr(b, x[0], x[1], "");
     case IR_XOR: return LLVMBuildXor(b, x[0], x[1], "");
@@ -178,9 +194,13 @@ static ll_value saturate(ll *l, ir_dtype from, ir_dtype to, ll_value x)
     /* The largest float in range: `max` without the bits that a significand has no room for. */
     uint64_t max_float = max & ~(max >> (from == IR_F32 ? 24 : 53));
     ll_value high = real(l, from, x, (double)max_float);
-    ll_value low = real(l, from, x, (double)ir_integer_min(to));
-    ll_value inside = choose(l, compare_floats(l, LLVMRealORD, x, x), x, real(l, from, x, 0));
-    inside = float_extreme(l, LLVMRealOLT, float_extreme(l, LLVMRealOGT, inside, low), high);
+    ll_value low = real(l, from, x, (double)ir_integer_min(to)), zero = real(l, from, x, 0);
+    ll_value counts = is_signed(to) ? compare_floats(l, LLVMRealORD, x, x)
+                                    : compare_floats(l, LLVMRealOGT, x, zero);
+    ll_value inside = choose(l, counts, x, zero);
+    if (is_signed(to))
+        inside = float_extreme(l, LLVMRealOGT, inside, low);
+    inside = float_extreme(l, LLVMRealOLT, inside, high);
     ll_value y = LLVMBuildCast(l->builder, is_signed(to) ? LLVMFPToSI : LLVMFPToUI, inside,
                                ll_type(l, to, ll_lanes(x)), "");
     if (max_float == max)
@@ -243,7 +263,7 @@ ll_value ll_elementwise(ll *l, ir_op op, ir_dtype from, ir_dtype to, const ll_va
     case IR_SELECT: return choose(l, x[0], x[1], x[2]);
     case IR_CONVERT: return convert(l, from, to, x[0]);
     case IR_BITCAST: return LLVMBuildBitCast(l->builder, x[0], ll_type(l, to, lanes), "");
-    default: return ir_is_float(from) ? float_op(l, op, x) : integer_op(l, op, from, x);
+    default: return ir_is_float(from) ? float_op(l, op, from, x) : integer_op(l, op, from, x);
     }
 }
 

@@ -158,6 +158,17 @@ ll_loop ll_loop_begin(ll *l, ll_value begin, ll_value end, int64_t step, int cou
     return (ll_loop){values[count], s};
 }
 
+/* Where addresses have 32 bits, a short loop is counted in as many; see ll_narrow.c. */
+static ll_value goes_on(ll *l, ll_value *index, ll_value end)
+{
+    bool is_short = LLVMIsAConstantInt(end) && LLVMConstIntGetSExtValue(end) < INT32_MAX / 2;
+    if (ll_pointer_bytes(l) != sizeof(int32_t) || !is_short)
+        return ll_binary(l, IR_LT, IR_I64, *index, end);
+    ll_value low = ll_elementwise(l, IR_CONVERT, IR_I64, IR_I32, index);
+    *index = ll_elementwise(l, IR_CONVERT, IR_I32, IR_I64, &low);
+    return ll_binary(l, IR_LT, IR_I32, low, ll_elementwise(l, IR_CONVERT, IR_I64, IR_I32, &end));
+}
+
 void ll_loop_end(ll *l, ll_loop *loop)
 {
     struct ll_loop_state *s = loop->state;
@@ -165,7 +176,7 @@ void ll_loop_end(ll *l, ll_loop *loop)
     for (int i = 0; i < s->count; i++)
         s->values[i] = s->carried[i];
     *index = LLVMBuildNSWAdd(l->builder, *index, s->step, "");
-    ll_cycle_end(l, &s->cycle, ll_binary(l, IR_LT, IR_I64, *index, s->end));
+    ll_cycle_end(l, &s->cycle, goes_on(l, index, s->end));
     ll_if_end(l, &s->guard);
     for (int i = 0; i < s->count; i++)
         s->carried[i] = s->values[i];

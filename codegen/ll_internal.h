@@ -16,5 +16,9 @@ bool ll_is_always(ll_value condition, bool value);
 
 /* A primitive by its formula, on operands that have the same number of lanes. */
 ll_value ll_formula(ll *l, ir_op op, ir_dtype from, ir_dtype to, const ll_value *operands);
+/* IR_FMA or IR_SQRT on such operands, for a CPU without the instruction. */
+ll_value ll_soft(ll *l, ir_op which, ir_dtype dtype, const ll_value *operands);
+/* Makes a load or a store of an i32 atomic, as far as the CPU can. */
+void ll_make_atomic(ll *l, ll_value access, LLVMAtomicOrdering ordering);
 
 #endif

@@ -96,10 +96,19 @@ ll_value ll_load_pointer(ll *l, ll_value array, int index)
     return LLVMBuildLoad2(l->builder, ll_pointer_type(l), address, "");
 }
 
+/* A CPU without atomics has one core, on which an aligned word is never seen half written. */
+void ll_make_atomic(ll *l, ll_value access, LLVMAtomicOrdering ordering)
+{
+    if (l->cpu->lacks_atomics)
+        LLVMSetVolatile(access, true);
+    else
+        LLVMSetOrdering(access, ordering);
+}
+
 void ll_store_shared(ll *l, ll_value address, int32_t value)
 {
     ll_value store = LLVMBuildStore(l->builder, ll_constant(l, IR_I32, (uint32_t)value), address);
-    LLVMSetOrdering(aligned(store, IR_I32), LLVMAtomicOrderingMonotonic);
+    ll_make_atomic(l, aligned(store, IR_I32), LLVMAtomicOrderingMonotonic);
 }
 
 void ll_prefetch(ll *l, ll_value address, int level)

@@ -1,6 +1,8 @@
 /* Thin wrappers of LLVM-C for the code around the kernels. */
 #include "codegen/ll_module.h"
 
+#include "codegen/ll_internal.h"
+
 #include <string.h>
 
 static LLVMTypeRef letter_type(ll *l, char letter)
@@ -9,6 +11,7 @@ static LLVMTypeRef letter_type(ll *l, char letter)
     case 'p': return ll_pointer_type(l);
     case 'i': return ll_type(l, IR_I32, 1);
     case 'l': return ll_type(l, IR_I64, 1);
+    case 'z': return LLVMIntTypeInContext(l->context, 8 * (unsigned)ll_pointer_bytes(l));
     default: return LLVMVoidTypeInContext(l->context);
     }
 }
@@ -25,6 +28,11 @@ LLVMTypeRef ll_signature(ll *l, const char *letters)
 ll_value ll_parameter(ll *l, int index)
 {
     return LLVMGetParam(l->function, (unsigned)index);
+}
+
+ll_value ll_size_parameter(ll *l, int index)
+{
+    return LLVMBuildZExtOrBitCast(l->builder, ll_parameter(l, index), ll_type(l, IR_U64, 1), "");
 }
 
 void ll_export(ll_value global, bool hidden)
@@ -55,10 +63,14 @@ ll_value ll_string(ll *l, const char *text)
     return constant_global(l, NULL, bytes, 1);
 }
 
+ll_value ll_struct(ll *l, int count, ll_value *fields)
+{
+    return LLVMConstStructInContext(l->context, fields, (unsigned)count, false);
+}
+
 ll_value ll_record(ll *l, const char *name, int count, ll_value *fields)
 {
-    ll_value record = LLVMConstStructInContext(l->context, fields, (unsigned)count, false);
-    return constant_global(l, name, record, sizeof(int64_t));
+    return constant_global(l, name, ll_struct(l, count, fields), sizeof(int64_t));
 }
 
 ll_value ll_section(ll *l, const char *section, const void *data, size_t size, int alignment)
@@ -66,7 +78,8 @@ ll_value ll_section(ll *l, const char *section, const void *data, size_t size, i
     ll_value bytes = data ? LLVMConstStringInContext(l->context, data, (unsigned)size, true)
                           : LLVMConstNull(LLVMArrayType2(ll_type(l, IR_U8, 1), size));
     ll_value global = constant_global(l, "weights", bytes, alignment);
-    LLVMSetSection(global, section);
+    if (section)
+        LLVMSetSection(global, section);
     return global;
 }
 
@@ -83,6 +96,11 @@ ll_value ll_null(ll *l)
 ll_value ll_address(ll *l, ll_value pointer)
 {
     return LLVMBuildPtrToInt(l->builder, pointer, ll_type(l, IR_I64, 1), "");
+}
+
+ll_value ll_own_pointer(ll *l, const void *memory)
+{
+    return LLVMConstIntToPtr(ll_constant(l, IR_U64, (uintptr_t)memory), ll_pointer_type(l));
 }
 
 ll_value ll_is_null(ll *l, ll_value pointer)
@@ -127,16 +145,28 @@ ll_value ll_stack(ll *l, int count)
     return LLVMBuildAlloca(l->builder, type, "");
 }
 
+/* Without an exchange, this still refuses a call that interrupts another. */
+static ll_value load_and_set(ll *l, ll_value address)
+{
+    ll_value before = ll_get(l, address, 0, 'i');
+    ll_make_atomic(l, before, LLVMAtomicOrderingAcquire);
+    ll_store_shared(l, address, 1);
+    return before;
+}
+
 ll_value ll_try_lock(ll *l, ll_value address)
 {
-    ll_value before = LLVMBuildAtomicRMW(l->builder, LLVMAtomicRMWBinOpXchg, address,
-                                         ll_int32(l, 1), LLVMAtomicOrderingAcquire, false);
+    ll_value before = l->cpu->lacks_atomics
+                          ? load_and_set(l, address)
+                          : LLVMBuildAtomicRMW(l->builder, LLVMAtomicRMWBinOpXchg, address,
+                                               ll_int32(l, 1), LLVMAtomicOrderingAcquire, false);
     return LLVMBuildIsNotNull(l->builder, before, "");
 }
 
 void ll_unlock(ll *l, ll_value address)
 {
-    LLVMSetOrdering(LLVMBuildStore(l->builder, ll_int32(l, 0), address), LLVMAtomicOrderingRelease);
+    ll_value store = LLVMBuildStore(l->builder, ll_int32(l, 0), address);
+    ll_make_atomic(l, store, LLVMAtomicOrderingRelease);
 }
 
 /* What follows goes into a block that nothing reaches, which LLVM drops. */

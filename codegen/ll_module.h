@@ -5,25 +5,31 @@
 
 #include "codegen/ll.h"
 
-/* One letter for the result and then for each parameter: v(oid), p(ointer), i(32) or l (i64). */
+/* One letter for the result and then for each parameter: v(oid), p(ointer), i(32), l (i64) or
+ * z (size_t). */
 LLVMTypeRef ll_signature(ll *l, const char *letters);
 ll_value ll_parameter(ll *l, int index);
+/* One of type z, as a u64. */
+ll_value ll_size_parameter(ll *l, int index);
 /* Lets the linker see a function or a global; other shared libraries too, unless `hidden`. */
 void ll_export(ll_value global, bool hidden);
 /* A function that the linker is to find. */
 ll_value ll_import(ll *l, const char *name, const char *signature);
 
+/* `fields` laid out as C lays out a struct of them. */
+ll_value ll_struct(ll *l, int count, ll_value *fields);
 /* Each gives the address of read-only data. */
 ll_value ll_string(ll *l, const char *text);
-/* `fields` laid out as C lays out a struct of them. `name` may be NULL. */
+/* Of a struct. `name` may be NULL. */
 ll_value ll_record(ll *l, const char *name, int count, ll_value *fields);
-/* `size` bytes, or zeros if `data` is NULL, in a section of their own. */
+/* `size` bytes, or zeros if `data` is NULL, in a section of their own unless that is NULL. */
 ll_value ll_section(ll *l, const char *section, const void *data, size_t size, int alignment);
 
 ll_value ll_int32(ll *l, int32_t value);
 ll_value ll_null(ll *l);
-/* A pointer as an i64. */
+/* A pointer as an i64, and memory of this process as a pointer. */
 ll_value ll_address(ll *l, ll_value pointer);
+ll_value ll_own_pointer(ll *l, const void *memory);
 ll_value ll_is_null(ll *l, ll_value pointer);
 ll_value ll_not(ll *l, ll_value condition);
 
@@ -42,5 +48,11 @@ void ll_unlock(ll *l, ll_value address);
 /* A return from the middle of a function. */
 void ll_leave(ll *l, ll_value result);
 void ll_leave_if(ll *l, ll_value condition, ll_value result);
+
+/* Calls with floats rounded to nearest and subnormals kept, and then restores the caller's mode.
+ * `words` is room for two on the stack. */
+ll_value ll_call_in_ieee_mode(ll *l, ll_value function, ll_value *arguments, ll_value words);
+/* For a finished module whose pointers have 32 bits. */
+void ll_narrow_indices(ll *l);
 
 #endif

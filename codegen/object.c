@@ -4,17 +4,13 @@
 
 #include "codegen/custom.h"
 #include "codegen/unit.h"
+#include "codegen/weights.h"
 
-#include <elf.h>
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
 #include <pthread.h>
 #include <string.h>
-
-#define WEIGHTS_SECTION ".rodata.tg_weights"
-/* Code reaches its data by 32-bit offsets; this leaves 128 MiB for the rest of the program. */
-#define MAX_WEIGHT_BYTES ((size_t)1920 << 20)
 
 #ifdef NDEBUG
 enum { VERIFY_MODULES = false };
@@ -30,6 +26,7 @@ static void register_back_ends(void)
 {
     REGISTER_BACK_END(X86);
     REGISTER_BACK_END(AArch64);
+    REGISTER_BACK_END(ARM);
 }
 
 static void dispose_message(void *message)
@@ -69,23 +66,24 @@ static void keep_diagnostic(LLVMDiagnosticInfoRef info, void *user)
         *first = LLVMGetDiagInfoDescription(info);
 }
 
-/* Sets the module's target too. Each function names its own CPU. */
-static LLVMTargetMachineRef create_machine(ll *l, const ir_target *target)
+/* Sets the module's target too. Each function names its own CPU, so `cpu` is only what the file
+ * says of itself. A Cortex-M has no loader, and keeps in flash what needs no relocation. */
+static LLVMTargetMachineRef create_machine(ll *l, const ir_cpu *cpu)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, register_back_ends);
 
-    char *triple = LLVMNormalizeTargetTriple(target->triple), *message = NULL;
+    char *triple = LLVMNormalizeTargetTriple(l->platform->llvm_triple), *message = NULL;
     arena_defer(&l->cx->arena, dispose_message, triple);
     LLVMTargetRef back_end;
     if (LLVMGetTargetFromTriple(triple, &back_end, &message)) {
         llvm_bug(l->cx, message);
         return NULL;
     }
-    const ir_cpu *cpu = ir_baseline_cpu(target->cpus[0].arch);
+    LLVMRelocMode relocation = cpu->arch == IR_ARCH_CORTEX_M ? LLVMRelocStatic : LLVMRelocPIC;
     LLVMTargetMachineRef machine =
         LLVMCreateTargetMachine(back_end, triple, cpu->llvm_cpu, cpu->llvm_features,
-                                LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall);
+                                LLVMCodeGenLevelDefault, relocation, LLVMCodeModelSmall);
     arena_defer(&l->cx->arena, dispose_machine, machine);
     LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine);
     LLVMSetModuleDataLayout(l->module, layout);
@@ -94,50 +92,10 @@ static LLVMTargetMachineRef create_machine(ll *l, const ir_target *target)
     return machine;
 }
 
-/* LLVM takes seconds and several copies over large constants, so an object gets a stand-in, which
- * append_weights replaces. Text has to spell the weights out. */
-static ll_value declare_weights(ll *l, const program *p, bool spelt_out)
-{
-    if (!spelt_out || !p->weight_bytes)
-        return ll_section(l, WEIGHTS_SECTION, NULL, PLAN_ALIGNMENT, PLAN_ALIGNMENT);
-    void *data = arena_alloc(&l->cx->arena, p->weight_bytes);
-    plan_write_weights(p, data);
-    return ll_section(l, WEIGHTS_SECTION, data, p->weight_bytes, PLAN_ALIGNMENT);
-}
-
-static Elf64_Shdr *find_section(char *object, const char *name)
-{
-    const Elf64_Ehdr *file = (const Elf64_Ehdr *)object;
-    Elf64_Shdr *sections = (Elf64_Shdr *)(object + file->e_shoff);
-    const char *names = object + sections[file->e_shstrndx].sh_offset;
-    for (int i = 0; i < file->e_shnum; i++)
-        if (strcmp(names + sections[i].sh_name, name) == 0)
-            return &sections[i];
-    return NULL;
-}
-
-/* Packs the weights straight into the end of the object, and moves their section there. */
-static bool append_weights(const program *p, arena *storage, codegen_bytes *object)
-{
-    ir_context *cx = p->graph->cx;
-    size_t offset = (object->size + PLAN_ALIGNMENT - 1) / PLAN_ALIGNMENT * PLAN_ALIGNMENT;
-    char *whole = arena_try(storage, offset + p->weight_bytes);
-    if (!whole)
-        return ir_fail(cx, NULL, "there is no memory for %zu MiB of weights",
-                       p->weight_bytes >> 20);
-    Elf64_Shdr *section = find_section(memcpy(whole, object->data, object->size), WEIGHTS_SECTION);
-    if (!section)
-        return ir_bug(cx, NULL, "the object has no section for its weights");
-    section->sh_offset = offset;
-    section->sh_size = p->weight_bytes;
-    plan_write_weights(p, whole + offset);
-    *object = (codegen_bytes){whole, offset + p->weight_bytes};
-    return true;
-}
-
 static bool run_back_end(ll *l, LLVMTargetMachineRef machine, LLVMCodeGenFileType type,
                          codegen_bytes *out)
 {
+    ir_stage(l->cx, "generating machine code");
     LLVMMemoryBufferRef buffer = NULL;
     char *message = NULL, *diagnostic = NULL;
     LLVMContextSetDiagnosticHandler(l->context, keep_diagnostic, (void *)&diagnostic);
@@ -166,51 +124,112 @@ static codegen_bytes print_module(ll *l)
     return (codegen_bytes){text, strlen(text)};
 }
 
-bool compile_program(const program *p, const char *name, codegen_product product, bool probes,
-                     arena *storage, codegen_bytes *out)
+static bool links_weights(const compilation *c)
 {
+    return !c->weights_file && !c->own_weights;
+}
+
+static bool check_weight_bytes(const compilation *c)
+{
+    const program *p = c->program;
+    size_t mib = p->weight_bytes >> 20;
+    if (ir_pointer_bytes(p->target->cpus[0].arch) == sizeof(int32_t) &&
+        codegen_weights_size(p) >= NARROW_SIZE_LIMIT)
+        return ir_fail(p->graph->cx, NULL,
+                       "the weights take %zu MiB, more than %s can address; narrow them with "
+                       "--weights, or choose a 64-bit target",
+                       mib, p->target->triple);
+    return !links_weights(c) || p->weight_bytes <= MAX_LINKED_WEIGHT_BYTES ||
+           ir_fail(p->graph->cx, NULL,
+                   "the weights take %zu MiB, but a program can link only %zu; give "
+                   "--external-weights",
+                   mib, MAX_LINKED_WEIGHT_BYTES >> 20);
+}
+
+static bool is_text(codegen_product product)
+{
+    return product == CODEGEN_ASSEMBLY || product == CODEGEN_LLVM_IR;
+}
+
+static void write_module(ll *l, const compilation *c)
+{
+    unit u = {
+        .l = l,
+        .program = c->program,
+        .name = c->name,
+        .hidden = c->product != CODEGEN_SHARED_LIBRARY,
+        .probes = c->probes,
+    };
+    if (c->weights_file)
+        u.weights_header =
+            ll_section(l, NULL, c->weights_file, sizeof(tgrt_weights_header), sizeof(int64_t));
+    else if (c->own_weights)
+        u.weights = ll_own_pointer(l, (const tgrt_weights_header *)c->own_weights + 1);
+    else
+        u.weights = declare_weights(l, c->program, is_text(c->product));
+    emit_unit(&u);
+    if (ll_pointer_bytes(l) == sizeof(int32_t))
+        ll_narrow_indices(l);
+}
+
+/* An assembler takes only the instructions that the text announces. For 32-bit ARM LLVM announces
+ * those of its machine, and for AArch64 none. */
+static bool write_assembly(ll *l, LLVMTargetMachineRef machine, const ir_cpu *best,
+                           codegen_bytes *out)
+{
+    static const char directive[] = "\t.arch armv8.2-a+dotprod\n";
+    if (!run_back_end(l, machine, LLVMAssemblyFile, out))
+        return false;
+    if (best->needs & TG_CPU_ARM_DOTPROD) {
+        size_t length = sizeof directive - 1;
+        char *text = memcpy(arena_alloc(&l->cx->arena, length + out->size), directive, length);
+        memcpy(text + length, out->data, out->size);
+        *out = (codegen_bytes){text, length + out->size};
+    }
+    return true;
+}
+
+bool compile_program(const compilation *c, arena *storage, codegen_bytes *out)
+{
+    const program *p = c->program;
     ir_context *cx = p->graph->cx;
-    if (p->weight_bytes > MAX_WEIGHT_BYTES)
-        return ir_fail(cx, NULL,
-                       "the weights take %zu MiB, but a program can link only %zu; split the model",
-                       p->weight_bytes >> 20, MAX_WEIGHT_BYTES >> 20);
-    if (!custom_check_prefix(p, name))
+    if (!check_weight_bytes(c) || !custom_check_prefix(p, c->name))
         return false;
     int errors = cx->errors.count;
-    ll *l = ll_create(cx, name);
+    ll *l = ll_create(cx, c->name, ir_find_platform(p->target->triple));
     l->exact = p->options.precision == PLAN_EXACT;
-    LLVMTargetMachineRef machine = create_machine(l, p->target);
+    const ir_cpu *best = &p->target->cpus[0];
+    bool announces_best = c->product == CODEGEN_ASSEMBLY && best->arch == IR_ARCH_ARM;
+    LLVMTargetMachineRef machine =
+        create_machine(l, announces_best ? best : ir_baseline_cpu(p->target));
     if (!machine)
         return false;
-    bool is_text = product == CODEGEN_ASSEMBLY || product == CODEGEN_LLVM_IR;
-    emit_unit(&(unit){
-        .l = l,
-        .program = p,
-        .name = name,
-        .hidden = product != CODEGEN_SHARED_LIBRARY,
-        .probes = probes,
-        .weights = declare_weights(l, p, is_text),
-    });
+    write_module(l, c);
     if (cx->errors.count > errors)
         return false;
 
     /* Unverified, since the IR is how one finds out why a module does not verify. */
-    if (product == CODEGEN_LLVM_IR) {
+    if (c->product == CODEGEN_LLVM_IR) {
         *out = print_module(l);
         return true;
     }
-    return (!VERIFY_MODULES || verify_module(l)) &&
-           run_back_end(l, machine, is_text ? LLVMAssemblyFile : LLVMObjectFile, out) &&
-           (is_text || append_weights(p, storage, out));
+    if (VERIFY_MODULES && !verify_module(l))
+        return false;
+    if (c->product == CODEGEN_ASSEMBLY)
+        return write_assembly(l, machine, best, out);
+    return run_back_end(l, machine, LLVMObjectFile, out) &&
+           (!links_weights(c) || insert_weights(l, p, storage, out));
 }
 
-bool codegen_emit(const program *p, const char *name, codegen_product product, codegen_bytes *out)
+bool codegen_emit(const program *p, const char *name, codegen_product product, const void *weights,
+                  codegen_bytes *out)
 {
     if (product == CODEGEN_HEADER) {
         *out = header_text(p, name);
         return true;
     }
     ir_context *cx = p->graph->cx;
-    return compile_program(p, name, product, false, &cx->arena, out) &&
+    compilation c = {.program = p, .name = name, .product = product, .weights_file = weights};
+    return compile_program(&c, &cx->arena, out) &&
            (product != CODEGEN_SHARED_LIBRARY || link_shared_library(cx, p->target, *out, out));
 }

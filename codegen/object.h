@@ -6,10 +6,18 @@
 
 #include <llvm-c/Types.h>
 
-/* The object, assembly or IR; for a shared library, the object that goes into one. An object lies
- * in `storage`. */
-bool compile_program(const program *p, const char *name, codegen_product product, bool probes,
-                     arena *storage, codegen_bytes *out);
+typedef struct compilation {
+    const program *program;
+    const char *name;
+    codegen_product product;
+    bool probes;
+    /* At most one: what codegen_write_weights wrote for a file, or for code in this process. */
+    const void *weights_file, *own_weights;
+} compilation;
+
+/* The object, assembly or IR; for a shared library, the object that goes into one. An object may
+ * lie in `storage`. */
+bool compile_program(const compilation *c, arena *storage, codegen_bytes *out);
 /* The contents of a buffer, which the context takes over. */
 codegen_bytes buffer_bytes(ir_context *cx, LLVMMemoryBufferRef buffer);
 /* An object and the runtime, as a shared library. */

@@ -68,8 +68,7 @@ static bool read_file(ir_context *cx, const char *path, codegen_bytes *out)
     return true;
 }
 
-/* Returns 0 or an error number. */
-static int run_program(const char *const *argv, const char *log, int *status)
+int codegen_run_program(const char *const *argv, const char *log, int *status)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -102,7 +101,7 @@ static bool run_compiler(ir_context *cx, const ir_target *target, const folder *
     // clang-format on
     const char *mend = arena_printf(&cx->arena, "set CC to a C compiler for %s, or write a .o file",
                                     target->triple);
-    int status = 0, error = run_program(argv, f->files[LOG], &status);
+    int status = 0, error = codegen_run_program(argv, f->files[LOG], &status);
     if (error)
         return ir_fail(cx, NULL, "cannot run '%s': %s; %s", cc, strerror(error), mend);
     codegen_bytes log = {0};
@@ -116,6 +115,7 @@ bool link_shared_library(ir_context *cx, const ir_target *target, codegen_bytes 
                          codegen_bytes *out)
 {
     const char *source = (const char *)codegen_runtime_source;
+    ir_stage(cx, "linking");
     folder f;
     if (!make_folder(cx, &f))
         return false;

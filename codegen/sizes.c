@@ -8,6 +8,8 @@
 
 #include <inttypes.h>
 
+static const char too_large_text[] = "the dimensions make a tensor too large to address";
+
 static void check_range(unit *u, dim symbol, const ll_dim_scope *scope)
 {
     ll *l = u->l;
@@ -67,7 +69,43 @@ static void check_overflow(unit *u, const ll_dim_scope *scope)
         total = ll_binary(l, IR_ADD, IR_F64, total, term);
     }
     ll_value too_large = ll_binary(l, IR_LE, IR_F64, f64(l, (double)SIZE_LIMIT), total);
-    ll_leave_if(l, too_large, ll_string(l, "the dimensions make a tensor too large to address"));
+    ll_leave_if(l, too_large, ll_string(l, too_large_text));
+}
+
+/* The bytes of each block of memory that a call needs, with `visit` told what they are for. */
+typedef void block_visitor(unit *u, dim bytes, const char *what, const ll_dim_scope *scope);
+
+static void visit_blocks(unit *u, block_visitor *visit, const ll_dim_scope *scope)
+{
+    const program *p = u->program;
+    for (int i = 0; i < tensor_count(p->graph); i++)
+        visit(u, dim_bound(tensor_bytes(p->graph, i), DIM_GIVEN),
+              arena_printf(&u->l->cx->arena, "'%s'", tensor_port(p->graph, i)->name), scope);
+    for (const plan *each = p->plans; each < p->plans + p->target->n_cpus; each++)
+        visit(
+            u,
+            dim_addi(dim_add(each->workspace_bytes, each->scratch_bytes), init_workspace_offset(p)),
+            "the workspace and the state", scope);
+}
+
+static void refuse_large_block(unit *u, dim bytes, const char *what, const ll_dim_scope *scope)
+{
+    (void)scope;
+    if (bytes->lo >= NARROW_SIZE_LIMIT && !u->l->cx->errors.count)
+        ir_fail(u->l->cx, NULL,
+                "%s would take %" PRId64 " MiB, more than %s can address; choose a 64-bit target",
+                what, bytes->lo >> 20, u->program->target->triple);
+}
+
+static void check_large_block(unit *u, dim bytes, const char *what, const ll_dim_scope *scope)
+{
+    (void)what;
+    ll *l = u->l;
+    if (bytes->hi < NARROW_SIZE_LIMIT)
+        return;
+    ll_value limit = ll_int(l, NARROW_SIZE_LIMIT);
+    ll_leave_if(l, ll_binary(l, IR_LE, IR_I64, limit, ll_dim(l, bytes, scope)),
+                ll_string(l, too_large_text));
 }
 
 static void emit_check_dims(unit *u)
@@ -86,6 +124,8 @@ static void emit_check_dims(unit *u)
             ll_leave_if(l, guard_fails(u, guard, &scope),
                         detail_text(u, guard->origin, guard->message));
     }
+    if (ll_pointer_bytes(l) == sizeof(int32_t))
+        visit_blocks(u, check_large_block, &scope);
     ll_return(l, ll_null(l));
 }
 
@@ -176,6 +216,8 @@ static void emit_memory(unit *u)
 
 void emit_sizes(unit *u)
 {
+    if (ll_pointer_bytes(u->l) == sizeof(int32_t))
+        visit_blocks(u, refuse_large_block, NULL);
     if (u->l->cx->symbols.count || u->program->graph->guards.count)
         emit_check_dims(u);
     emit_shapes(u);

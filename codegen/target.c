@@ -2,47 +2,19 @@
  * accepts any operating system in a triple and aborts on an unknown CPU. */
 #include "codegen/codegen.h"
 
+#include "codegen/triple.h"
+#include "ir/suggest.h"
+
 #include <string.h>
 #include <unistd.h>
 
 #if defined(__x86_64__)
-#define HOST_ARCH IR_ARCH_X86_64
+#define HOST_TRIPLE "x86_64-linux-gnu"
 #else
-#define HOST_ARCH IR_ARCH_AARCH64
+#define HOST_TRIPLE "aarch64-linux-gnu"
 #endif
 
-const char *const codegen_triples[] = {
-    "x86_64-linux-gnu",
-    "x86_64-linux-musl",
-    "x86_64-linux-android",
-    "x86_64-freebsd",
-    "x86_64-none-elf",
-    "aarch64-linux-gnu",
-    "aarch64-linux-musl",
-    "aarch64-linux-android",
-    "aarch64-freebsd",
-    "aarch64-none-elf",
-    NULL,
-};
-
-static const struct arch_row {
-    const char *prefix; /* of its triples */
-    const char *triple; /* the default on such a host */
-    const char *cpus;   /* the default set */
-} arches[] = {
-    [IR_ARCH_X86_64] = {"x86_64-", "x86_64-linux-gnu", "x86-64-v4,x86-64-v3,x86-64-v2"},
-    [IR_ARCH_AARCH64] = {"aarch64-", "aarch64-linux-gnu", "armv8-a"},
-};
-
-/* Extensions that a row may take on, if it has their base. The names are LLVM's. */
-static const struct feature_row {
-    const char *name;
-    uint64_t bit, base;
-} extensions[] = {
-    {"avxvnni", TG_CPU_AVX_VNNI, TG_CPU_X86_64_V3},
-    {"avx512vnni", TG_CPU_AVX512_VNNI, TG_CPU_X86_64_V4},
-    {"avx512bf16", TG_CPU_AVX512_BF16, TG_CPU_X86_64_V4},
-};
+enum { KIB = 1024, AVX512_BYTES = 64, VFP_REGISTERS = 32 };
 
 static const char *append(ir_context *cx, const char *list, const char *separator, const char *item)
 {
@@ -60,51 +32,26 @@ static const char *next_item(ir_context *cx, const char **list)
     return arena_printf(&cx->arena, "%.*s", (int)length, start);
 }
 
-static bool starts_with(const char *text, const char *prefix)
+static ir_arch host_arch(void)
 {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
+    return ir_find_platform(HOST_TRIPLE)->arch;
 }
 
-/* The vendor means nothing, so "x86_64-pc-linux-gnu" is "x86_64-linux-gnu". */
-static bool is_triple(const char *given, const char *known)
-{
-    static const char *const vendors[] = {"", "unknown-", "pc-"};
-    size_t arch = strcspn(known, "-") + 1;
-    if (strncmp(given, known, arch) != 0)
-        return false;
-    for (int i = 0; i < COUNT_OF(vendors); i++)
-        if (starts_with(given + arch, vendors[i]) &&
-            strcmp(given + arch + strlen(vendors[i]), known + arch) == 0)
-            return true;
-    return false;
-}
+/* CPUs. */
 
-static bool choose_triple(ir_context *cx, ir_target *target, const char *given)
-{
-    const char *known = "";
-    for (const char *const *triple = codegen_triples; *triple; triple++) {
-        if (is_triple(given, *triple)) {
-            target->triple = *triple;
-            return true;
-        }
-        known = append(cx, known, ", ", *triple);
-    }
-    return ir_fail(cx, NULL, "unknown target '%s'; choose from %s", given, known);
-}
+/* A CPU that --cpu can name, and the instruction set that it has. */
+typedef struct candidate {
+    ir_cpu cpu;
+    const ir_cpu *row;
+} candidate;
 
-static ir_arch arch_of(const char *triple)
-{
-    int arch = 0;
-    while (!starts_with(triple, arches[arch].prefix))
-        arch++;
-    return (ir_arch)arch;
-}
+typedef LIST(candidate) candidates;
 
-static ir_cpu native_cpu(void)
+static candidate native_cpu(void)
 {
     uint64_t has = tg_cpu_features();
     const ir_cpu *row = ir_cpus;
-    while (row->arch != HOST_ARCH || (row->needs & ~has))
+    while (row->arch != host_arch() || (row->needs & ~has))
         row++;
     ir_cpu cpu = *row;
 #ifdef _SC_LEVEL2_CACHE_SIZE
@@ -114,58 +61,213 @@ static ir_cpu native_cpu(void)
         cpu.l2_bytes = (int)l2;
     }
 #endif
-    return cpu;
+    return (candidate){cpu, row};
 }
 
-static bool find_cpu(ir_context *cx, const char *triple, const char *name, ir_cpu *cpu)
+static candidate named_cpu(const ir_named_cpu *named)
 {
-    ir_arch arch = arch_of(triple);
-    if (arch == HOST_ARCH && strcmp(name, "native") == 0) {
-        *cpu = native_cpu();
-        return true;
-    }
-    const char *known = arch == HOST_ARCH ? "native" : "";
-    for (int i = 0; i < ir_cpu_count; i++) {
-        if (ir_cpus[i].arch != arch)
-            continue;
-        *cpu = ir_cpus[i];
-        if (strcmp(name, cpu->name) == 0)
+    const ir_cpu *row = ir_find_cpu(named->instructions);
+    ir_cpu cpu = *row;
+    cpu.name = named->name;
+    cpu.llvm_tuning = named->llvm_tuning;
+    cpu.l1_bytes = named->l1_kib * KIB;
+    cpu.l2_bytes = named->l2_kib * KIB;
+    return (candidate){cpu, row};
+}
+
+static candidates all_cpus(arena *a)
+{
+    candidates all = {0};
+    for (const ir_cpu *row = ir_cpus; row < ir_cpus + ir_cpu_count; row++)
+        PUSH(a, all, (candidate){*row, row});
+    for (int i = 0; i < ir_named_cpu_count; i++)
+        PUSH(a, all, named_cpu(&ir_named_cpus[i]));
+    return all;
+}
+
+static bool serves(const ir_platform *platform, const ir_cpu *row)
+{
+    return row->arch == platform->arch &&
+           (!platform->least_cpu || row <= ir_find_cpu(platform->least_cpu));
+}
+
+static bool find_cpu(ir_context *cx, const ir_platform *platform, const char *name,
+                     candidate *found)
+{
+    LIST(const char *) names = {0};
+    if (platform->arch == host_arch()) {
+        if (strcmp(name, "native") == 0) {
+            *found = native_cpu();
             return true;
-        known = append(cx, known, ", ", cpu->name);
+        }
+        PUSH(&cx->arena, names, "native");
     }
-    return ir_fail(cx, NULL, "unknown CPU '%s' for %s; choose from %s", name, triple, known);
+    const ir_cpu *elsewhere = NULL;
+    candidates all = all_cpus(&cx->arena);
+    for (const candidate *c = all.at; c < all.at + all.count; c++) {
+        bool is_named = strcmp(name, c->cpu.name) == 0;
+        if (is_named && serves(platform, c->row)) {
+            *found = *c;
+            return true;
+        }
+        if (is_named && !elsewhere)
+            elsewhere = c->row;
+        if (serves(platform, c->row))
+            PUSH(&cx->arena, names, c->cpu.name);
+    }
+    for (int i = 0; elsewhere && i < ir_platform_count; i++)
+        if (serves(&ir_platforms[i], elsewhere))
+            return ir_fail(cx, NULL, "the CPU '%s' is not one for %s; try --target %s", name,
+                           platform->triple, ir_platforms[i].triple);
+    return ir_fail(cx, NULL, "unknown CPU '%s' for %s; %s", name, platform->triple,
+                   suggest_among(&cx->arena, name, names.count, names.at));
 }
 
-/* They end up in the table's order, once each. */
-static bool choose_cpus(ir_context *cx, ir_target *target, const char *list)
+/* At start-up CPUs are told apart by their instructions alone, so those with the same get one code,
+ * which favours neither. */
+static void merge_cpu(ir_context *cx, ir_cpu *into, const ir_cpu *other)
 {
-    map chosen = {0};
+    if (strcmp(into->name, other->name) != 0) {
+        into->name = append(cx, into->name, "+", other->name);
+        into->llvm_tuning = NULL;
+    }
+    into->l1_bytes = MIN(into->l1_bytes, other->l1_bytes);
+    into->l2_bytes = MIN(into->l2_bytes, other->l2_bytes);
+}
+
+static void add_cpu(ir_context *cx, ir_target *target, const ir_cpu *cpu)
+{
+    for (int i = 0; i < target->n_cpus; i++)
+        if (target->cpus[i].needs == cpu->needs) {
+            merge_cpu(cx, &target->cpus[i], cpu);
+            return;
+        }
+    target->cpus[target->n_cpus++] = *cpu;
+}
+
+/* They end up in the table's order. */
+static bool choose_cpus(ir_context *cx, const ir_platform *platform, ir_target *target,
+                        const char *given)
+{
+    candidates chosen = {0};
+    const char *list = given ? given : platform->default_cpus;
     for (const char *name; (name = next_item(cx, &list));) {
-        ir_cpu *cpu = NEW(&cx->arena, ir_cpu);
-        if (!find_cpu(cx, target->triple, name, cpu))
+        candidate c;
+        if (!find_cpu(cx, platform, name, &c))
             return false;
-        *map_slot(&cx->arena, &chosen, cpu->name, strlen(cpu->name)) = cpu;
+        c.cpu.optional = !given && list && c.cpu.byte_dot;
+        PUSH(&cx->arena, chosen, c);
     }
-    for (int i = 0; i < ir_cpu_count; i++) {
-        const ir_cpu *cpu = map_get(&chosen, ir_cpus[i].name, strlen(ir_cpus[i].name));
-        if (cpu)
-            target->cpus[target->n_cpus++] = *cpu;
-    }
+    if (!platform->least_cpu && chosen.count > 1)
+        return ir_fail(cx, NULL, "code for %s cannot choose among CPUs at start-up; give one",
+                       platform->triple);
+    for (const ir_cpu *row = ir_cpus; row < ir_cpus + ir_cpu_count; row++)
+        for (int i = 0; i < chosen.count; i++)
+            if (chosen.at[i].row == row)
+                add_cpu(cx, target, &chosen.at[i].cpu);
     return true;
 }
 
-static bool set_feature(ir_context *cx, ir_target *target, const struct feature_row *row, bool on)
+/* Features. Each of these returns whether the CPU can be made so. */
+
+typedef struct feature_row {
+    const char *name;
+    ir_arch arch;
+    bool (*set)(ir_context *cx, ir_cpu *cpu, const struct feature_row *row, bool on);
+    uint64_t bit, base; /* an extension's own, and what a CPU must have to take it on */
+} feature_row;
+
+/* The names of extensions are LLVM's. */
+static bool set_extension(ir_context *cx, ir_cpu *cpu, const feature_row *row, bool on)
+{
+    if (row->base & ~cpu->needs)
+        return false;
+    cpu->needs = on ? cpu->needs | row->bit : cpu->needs & ~row->bit;
+    const char *change = arena_printf(&cx->arena, "%c%s", on ? '+' : '-', row->name);
+    cpu->llvm_features = append(cx, cpu->llvm_features, ",", change);
+    uint64_t vnni = cpu->vector_bytes == AVX512_BYTES ? TG_CPU_AVX512_VNNI : TG_CPU_AVX_VNNI;
+    cpu->byte_dot = cpu->needs & (vnni | TG_CPU_ARM_DOTPROD);
+    return true;
+}
+
+/* Without the upper 16 registers LLVM drops NEON, and keeps the rest of the FPU. */
+static void drop_neon(ir_context *cx, ir_cpu *cpu)
+{
+    cpu->needs &= ~(uint64_t)TG_CPU_ARM_NEON;
+    cpu->llvm_features = append(cx, cpu->llvm_features, ",", "-d32");
+    cpu->vector_bytes = IR_NO_VECTORS;
+    cpu->registers = VFP_REGISTERS;
+}
+
+static bool set_neon(ir_context *cx, ir_cpu *cpu, const feature_row *row, bool on)
+{
+    (void)row;
+    bool has_neon = cpu->needs & TG_CPU_ARM_NEON;
+    if (has_neon && !on) {
+        drop_neon(cx, cpu);
+    } else if (on && cpu->needs == TG_CPU_ARM_V7) {
+        *cpu = *ir_find_cpu("armv7-a-neon");
+        return true;
+    }
+    return has_neon || !on;
+}
+
+static bool set_fpu(ir_context *cx, ir_cpu *cpu, ir_fpu fpu)
+{
+    const ir_cpu *bare = ir_find_cpu(cpu->name);
+    if (fpu == IR_FPU_NONE) {
+        *cpu = *bare;
+        return true;
+    }
+    for (const ir_fpu_choice *c = ir_fpu_choices; c < ir_fpu_choices + ir_fpu_choice_count; c++)
+        if (strcmp(c->cpu, cpu->name) == 0 && c->llvm_features[fpu]) {
+            /* LLVM takes each CPU to have its largest FPU. */
+            const char *without = append(cx, bare->llvm_features, ",", "-fp64");
+            cpu->llvm_features = append(cx, without, ",", c->llvm_features[fpu]);
+            cpu->fpu = fpu;
+            cpu->fma = true;
+            cpu->registers = VFP_REGISTERS;
+            return true;
+        }
+    return false;
+}
+
+static bool set_fp32(ir_context *cx, ir_cpu *cpu, const feature_row *row, bool on)
+{
+    (void)row;
+    return set_fpu(cx, cpu, on ? MIN(cpu->fpu, IR_FPU_SINGLE) : IR_FPU_NONE);
+}
+
+static bool set_fp64(ir_context *cx, ir_cpu *cpu, const feature_row *row, bool on)
+{
+    (void)row;
+    return set_fpu(cx, cpu, on ? IR_FPU_DOUBLE : MAX(cpu->fpu, IR_FPU_SINGLE));
+}
+
+static const feature_row features[] = {
+    {"avxvnni", IR_ARCH_X86_64, set_extension, TG_CPU_AVX_VNNI, TG_CPU_X86_64_V3},
+    {"avx512vnni", IR_ARCH_X86_64, set_extension, TG_CPU_AVX512_VNNI, TG_CPU_X86_64_V4},
+    {"avx512bf16", IR_ARCH_X86_64, set_extension, TG_CPU_AVX512_BF16, TG_CPU_X86_64_V4},
+    {"dotprod", IR_ARCH_AARCH64, set_extension, TG_CPU_ARM_DOTPROD, 0},
+    {"neon", IR_ARCH_ARM, set_neon, 0, 0},
+    {"fp32", IR_ARCH_CORTEX_M, set_fp32, 0, 0},
+    {"fp64", IR_ARCH_CORTEX_M, set_fp64, 0, 0},
+};
+
+const char *codegen_feature_names(ir_context *cx, ir_arch arch)
+{
+    const char *names = "";
+    for (int i = 0; i < COUNT_OF(features); i++)
+        if (features[i].arch == arch)
+            names = append(cx, names, ", ", features[i].name);
+    return names;
+}
+
+static bool set_feature(ir_context *cx, ir_target *target, const feature_row *row, bool on)
 {
     bool applies = false;
-    for (ir_cpu *cpu = target->cpus; cpu < target->cpus + target->n_cpus; cpu++) {
-        if (!(cpu->needs & row->base))
-            continue;
-        applies = true;
-        cpu->needs = on ? cpu->needs | row->bit : cpu->needs & ~row->bit;
-        cpu->byte_dot = cpu->needs & (TG_CPU_AVX_VNNI | TG_CPU_AVX512_VNNI);
-        const char *change = arena_printf(&cx->arena, "%c%s", on ? '+' : '-', row->name);
-        cpu->llvm_features = append(cx, cpu->llvm_features, ",", change);
-    }
+    for (ir_cpu *cpu = target->cpus; cpu < target->cpus + target->n_cpus; cpu++)
+        applies |= cpu->arch == row->arch && row->set(cx, cpu, row, on);
     return applies || ir_fail(cx, NULL,
                               "none of the chosen CPUs can have '%s'; change --cpu, or "
                               "leave the feature out",
@@ -174,29 +276,82 @@ static bool set_feature(ir_context *cx, ir_target *target, const struct feature_
 
 static bool choose_feature(ir_context *cx, ir_target *target, const char *item)
 {
-    const char *known = "";
-    for (int i = 0; i < COUNT_OF(extensions); i++) {
-        if ((*item == '+' || *item == '-') && strcmp(item + 1, extensions[i].name) == 0)
-            return set_feature(cx, target, &extensions[i], *item == '+');
-        known = append(cx, known, ", ", extensions[i].name);
+    bool is_signed = *item == '+' || *item == '-';
+    const char *names[COUNT_OF(features)];
+    for (int i = 0; i < COUNT_OF(features); i++) {
+        if (is_signed && strcmp(item + 1, features[i].name) == 0)
+            return set_feature(cx, target, &features[i], *item == '+');
+        names[i] = features[i].name;
     }
-    return ir_fail(cx, NULL, "unknown feature '%s'; write + or - and then one of %s", item, known);
+    const char *nearest = suggest_nearest(item + is_signed, COUNT_OF(features), names);
+    if (nearest)
+        return ir_fail(cx, NULL, "unknown feature '%s'; did you mean '%c%s'?", item,
+                       is_signed ? *item : '+', nearest);
+    return ir_fail(cx, NULL, "unknown feature '%s'; write + or - and then one of %s", item,
+                   codegen_feature_names(cx, target->cpus[0].arch));
+}
+
+/* Whether floats are passed in the FPU's registers, so that there has to be one. */
+static bool is_hard_float(const ir_platform *platform)
+{
+    return strstr(platform->triple, "eabihf");
+}
+
+static bool choose_features(ir_context *cx, const ir_platform *platform, ir_target *target,
+                            const char *list)
+{
+    ir_cpu *first = &target->cpus[0];
+    if (is_hard_float(platform) && first->fpu == IR_FPU_NONE)
+        set_fpu(cx, first, IR_FPU_SINGLE);
+    for (const char *item; (item = next_item(cx, &list));)
+        if (!choose_feature(cx, target, item))
+            return false;
+    return !is_hard_float(platform) || first->fpu != IR_FPU_NONE ||
+           ir_fail(cx, NULL, "%s needs an FPU, which this %s lacks; use a triple that ends in eabi",
+                   platform->triple, first->name);
+}
+
+/* Features can leave two CPUs alike, of which the later has the plainer name. */
+static const ir_target *without_twins(ir_context *cx, const ir_target *target)
+{
+    ir_target *result = NEW(&cx->arena, ir_target);
+    result->triple = target->triple;
+    const ir_cpu *end = target->cpus + target->n_cpus;
+    for (const ir_cpu *cpu = target->cpus; cpu < end; cpu++) {
+        const ir_cpu *twin = cpu + 1;
+        while (twin < end && twin->needs != cpu->needs)
+            twin++;
+        if (twin == end)
+            result->cpus[result->n_cpus++] = *cpu;
+    }
+    return result;
 }
 
 const ir_target *codegen_target(ir_context *cx, const char *triple, const char *cpus,
-                                const char *features)
+                                const char *feature_list)
 {
-    ir_target *target = NEW(&cx->arena, ir_target);
-    if (!choose_triple(cx, target, triple ? triple : arches[HOST_ARCH].triple) ||
-        !choose_cpus(cx, target, cpus ? cpus : arches[arch_of(target->triple)].cpus))
+    const ir_platform *platform = triple_platform(cx, triple ? triple : HOST_TRIPLE);
+    if (!platform)
         return NULL;
-    for (const char *item; (item = next_item(cx, &features));)
-        if (!choose_feature(cx, target, item))
-            return NULL;
-    return target;
+    ir_target target = {.triple = platform->triple};
+    if (!choose_cpus(cx, platform, &target, cpus) ||
+        !choose_features(cx, platform, &target, feature_list))
+        return NULL;
+    return without_twins(cx, &target);
 }
 
+const ir_target *codegen_exact_target(ir_context *cx, const ir_target *target)
+{
+    ir_target exact = *target;
+    for (int i = 0; i < exact.n_cpus; i++)
+        if (exact.cpus[i].needs & TG_CPU_ARM_NEON)
+            drop_neon(cx, &exact.cpus[i]);
+    return without_twins(cx, &exact);
+}
+
+/* What else an ELF object is for makes no difference to its code. */
 bool codegen_runs_here(const ir_target *target)
 {
-    return target->cpus[0].arch == HOST_ARCH;
+    const ir_platform *platform = ir_find_platform(target->triple);
+    return platform->arch == host_arch() && platform->format == IR_ELF;
 }

@@ -15,7 +15,7 @@ void emit_unit(unit *u)
 ll_value unit_function(unit *u, const char *suffix, const char *signature)
 {
     const char *name = arena_printf(&u->l->cx->arena, "%s%s", u->name, suffix);
-    const ir_cpu *cpu = ir_baseline_cpu(u->program->target->cpus[0].arch);
+    const ir_cpu *cpu = ir_baseline_cpu(u->program->target);
     return ll_function(u->l, name, ll_signature(u->l, signature), cpu);
 }
 

@@ -5,6 +5,7 @@
  *   shapes and memory         sizes.c   functions of the free dimensions, and their checks
  *   the state                 state.c   its lengths, and its reset
  *   NAME_info                 info.c    the description of the model
+ *   NAME_init                 init.c    a context in the caller's buffer
  */
 #ifndef CODEGEN_UNIT_H
 #define CODEGEN_UNIT_H
@@ -19,7 +20,7 @@ typedef struct unit {
     const char *name;
     bool hidden; /* whether its symbols stay inside the library that it is linked into */
     bool probes;
-    ll_value weights;
+    ll_value weights, weights_header; /* one of them: their address, or else their file's header */
 
     /* Each is set when it is written, in this order. Signatures are as for ll_signature. */
     ll_value tensors;    /* a tg_tensor_info for each input and then each output */
@@ -54,7 +55,7 @@ void state_check_room(unit *u, ll_value symbols);
  */
 void state_end_call(unit *u, ll_value symbols, ll_value status);
 
-/* Starts the function NAME`suffix`, in instructions that every CPU of the architecture has. */
+/* Starts the function NAME`suffix`, in instructions that every CPU of the platform has. */
 ll_value unit_function(unit *u, const char *suffix, const char *signature);
 /* Where symbols are read from the array `dims`. It remembers nothing yet. */
 ll_dim_scope unit_scope(unit *u, ll_value dims);
@@ -66,13 +67,15 @@ ll_value is_failure(ll *l, ll_value status);
 void fail_call(unit *u, tg_status status, ll_value detail);
 void fail_call_if(unit *u, ll_value condition, tg_status status, ll_value detail);
 
-/* A field of the context, in such a function. */
+/* A field of the context, in such a function. It lies alike on every target. */
 #define CONTEXT_GET(l, field, letter)                                                              \
     ll_get(l, ll_parameter(l, 0), offsetof(tg_context, field), letter)
 #define CONTEXT_SET(l, field, x) ll_set(l, ll_parameter(l, 0), offsetof(tg_context, field), x)
 
-/* Every target has 64-bit pointers, so the offsets in our own structs are the target's too. */
-_Static_assert(sizeof(void *) == sizeof(int64_t), "tgcc runs on 64-bit machines");
+/* Offsets in arrays of i64 and of pointers. */
 #define WORD(index) ((size_t)(index) * sizeof(int64_t))
+#define POINTER(l, index) ((size_t)(index) * (size_t)ll_pointer_bytes(l))
+/* The size of a tg_tensor_info on the target. */
+#define TENSOR_INFO_BYTES(l) ((int64_t)(POINTER(l, 3) + 2 * sizeof(int32_t)))
 
 #endif

@@ -63,7 +63,7 @@ const ir_target *driver_target(ir_context *cx, const driver_options *options, bo
     for (int i = 0; i < options->lowering.states.count; i++)
         if (!state_check_pattern(cx, &options->lowering.states.at[i]))
             return NULL;
-    const ir_target *target = codegen_target(cx, options->triple, options->cpus, NULL);
+    const ir_target *target = codegen_target(cx, options->triple, NULL, NULL);
     if (!target)
         return NULL;
     if (in_process && !codegen_runs_here(target)) {
@@ -72,20 +72,57 @@ const ir_target *driver_target(ir_context *cx, const driver_options *options, bo
         return NULL;
     }
     const char *cpus = in_process && !options->cpus ? "native" : options->cpus;
-    return codegen_target(cx, options->triple, cpus, options->features);
+    target = codegen_target(cx, options->triple, cpus, options->features);
+    bool exact = options->planning.precision == PLAN_EXACT;
+    return target && exact ? codegen_exact_target(cx, target) : target;
+}
+
+/* The first that is set of the options which a JSON model cannot hold, or NULL. */
+static const char *option_for_code(const driver_options *o)
+{
+    const struct {
+        bool is_set;
+        const char *flag;
+    } all[] = {
+        {o->name, "--name"},
+        {o->triple, "--target"},
+        {o->cpus, "--cpu"},
+        {o->features, "--features"},
+        {o->planning.precision != PLAN_STANDARD, "--precision"},
+        {o->planning.storage != PLAN_AS_GIVEN, "--weights"},
+        {o->planning.external_weights, "--external-weights"},
+        {o->lowering.grad, "--grad"},
+        {o->lowering.wrt.count > 0, "--wrt"},
+        {o->lowering.unfrozen.count > 0, "--unfreeze"},
+    };
+    for (int i = 0; i < COUNT_OF(all); i++)
+        if (all[i].is_set)
+            return all[i].flag;
+    return NULL;
+}
+
+static bool check_library(ir_context *cx, const driver_options *options, const ir_origin *origin)
+{
+    const ir_target *target = codegen_target(cx, options->triple, NULL, NULL);
+    if (!target)
+        return false;
+    const char *triple = target->triple;
+    return (ir_find_platform(triple)->format == IR_ELF && !strstr(triple, "-none-")) ||
+           ir_fail(cx, origin, "%s has no .so files; write an object, and link that", triple);
 }
 
 bool driver_check_output(ir_context *cx, const driver_options *options, const char *path)
 {
     ir_origin origin = {.file = path};
+    if (path_is(path, ".so"))
+        return check_library(cx, options, &origin);
     if (!path_is(path, ".json"))
         return product_of(path) ||
                ir_fail(cx, &origin,
                        "the output's name must end in .o, .obj, .so, .s, .ll or .json");
-    if (options->name || options->triple || options->cpus || options->features)
-        return ir_fail(cx, &origin,
-                       "a JSON model has no name, target, CPU or features; give those when it is "
-                       "compiled");
+    if (option_for_code(options))
+        return ir_fail(cx, &origin, "a JSON model cannot hold %s; give that when it is compiled",
+                       option_for_code(options));
     for (int i = 0; i < options->lowering.dims.count; i++)
         if (options->lowering.dims.at[i].lo != options->lowering.dims.at[i].hi)
             return ir_fail(cx, &origin,
@@ -97,6 +134,7 @@ bool driver_check_output(ir_context *cx, const driver_options *options, const ch
 
 bool driver_load(file_set *files, const char *path, model *m)
 {
+    ir_stage(files->cx, "reading the model");
     path = arena_strdup(&files->cx->arena, path);
     if (path_is(path, ".json"))
         return json_read_model(files, path, m);
@@ -188,13 +226,33 @@ static bool write_json(file_set *files, const model *m, const model_options *opt
 }
 
 static bool write_product(file_set *files, const program *p, const char *name,
-                          codegen_product product, const char *path)
+                          codegen_product product, const void *weights, const char *path)
 {
     codegen_bytes bytes;
-    FILE *out = codegen_emit(p, name, product, &bytes) ? file_create(files, path) : NULL;
+    if (!codegen_emit(p, name, product, weights, &bytes))
+        return false;
+    ir_stage(files->cx, "writing files");
+    FILE *out = file_create(files, path);
     if (out)
         file_write(out, bytes.data, bytes.size);
     return out != NULL;
+}
+
+/* External weights are packed straight into their file, and first, since the code names them. */
+static bool write_code(file_set *files, const program *p, const char *name, const char *path)
+{
+    arena *a = &files->cx->arena;
+    void *weights = NULL;
+    if (p->options.external_weights) {
+        weights = file_create_mapped(files, path_with_extension(a, path, ".weights"),
+                                     codegen_weights_size(p));
+        if (!weights)
+            return false;
+        codegen_write_weights(p, weights);
+    }
+    return write_product(files, p, name, product_of(path)->product, weights, path) &&
+           write_product(files, p, name, CODEGEN_HEADER, weights,
+                         path_with_extension(a, path, ".h"));
 }
 
 bool driver_write(file_set *files, const model *m, const driver_options *options,
@@ -208,7 +266,5 @@ bool driver_write(file_set *files, const model *m, const driver_options *options
     if (!name)
         name = codegen_name(cx, path_with_extension(a, path_name(path), ""));
     const program *p = driver_plan(cx, m, options, target);
-    return p && write_product(files, p, name, product_of(path)->product, path) &&
-           write_product(files, p, name, CODEGEN_HEADER, path_with_extension(a, path, ".h")) &&
-           file_commit(files);
+    return p && write_code(files, p, name, path) && file_commit(files);
 }

@@ -249,7 +249,7 @@ FILE *file_create(file_set *files, const char *path)
     output->draft =
         arena_printf(a, "%s.tgcc-%ld-%p", path_folder(a, path), (long)getpid(), (void *)output);
     output->backup = arena_printf(a, "%s-old", output->draft);
-    output->stream = fopen(output->draft, "wbx");
+    output->stream = fopen(output->draft, "w+bx");
     if (!output->stream) {
         refuse(files, path, "write", errno == ENOENT ? "its folder is missing" : strerror(errno));
         return NULL;
@@ -257,6 +257,25 @@ FILE *file_create(file_set *files, const char *path)
     arena_defer(a, discard, output);
     PUSH(a, files->outputs, output);
     return output->stream;
+}
+
+/* The blocks are claimed first, so that a full disk is an error here and not a signal later. */
+void *file_create_mapped(file_set *files, const char *path, size_t size)
+{
+    FILE *out = file_create(files, path);
+    if (!out)
+        return NULL;
+    span *mapping = NEW(&files->cx->arena, span);
+    int error = posix_fallocate(fileno(out), 0, (off_t)size);
+    void *data =
+        error ? MAP_FAILED : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fileno(out), 0);
+    if (data == MAP_FAILED) {
+        refuse(files, path, "write", strerror(error ? error : errno));
+        return NULL;
+    }
+    *mapping = (span){data, size};
+    arena_defer(&files->cx->arena, unmap, mapping);
+    return data;
 }
 
 void file_write(FILE *out, const void *data, size_t size)

@@ -44,6 +44,8 @@ bool file_is_lfs_pointer(span bytes);
 /* Opens an output, and closes the one before. NULL if it cannot be made, or would replace a
  * file that was mapped. */
 FILE *file_create(file_set *files, const char *path);
+/* The same for an output of `size` zeros, which is more than 0, to be filled where it is mapped. */
+void *file_create_mapped(file_set *files, const char *path, size_t size);
 /* `data` may be NULL if there is none. As with any write, file_commit reports a failure. */
 void file_write(FILE *out, const void *data, size_t size);
 /* Makes a folder if it is missing. One that stays empty is removed again. */

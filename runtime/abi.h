@@ -21,33 +21,37 @@ enum {
 /* Runs tasks [first, last). */
 typedef void tgrt_kernel(void *const *frame, int64_t first, int64_t last, void *scratch);
 
+/* Gives a 32-bit pointer the room of a 64-bit one, so that a field lies alike on every target. */
+#define TGRT_WORD _Alignas(8)
+
 /* NAME_init zeroes one of these and sets `identity`, `model`, `variant`, `threads`, `weights`,
  * `workspace` and `capacity`. */
 struct tg_context {
     /* The model's `run`. The address of its info would not do: the dynamic linker may copy that. */
-    tg_status (*identity)(tg_context *context, int64_t *dims, void *const *tensors);
-    atomic_int busy;
+    TGRT_WORD tg_status (*identity)(tg_context *context, int64_t *dims, void *const *tensors);
+    TGRT_WORD atomic_int busy;
     int32_t variant;
     int64_t threads;
-    const char *detail;
-    const tg_model_info *model;
-    int64_t spoilt;      /* not 0: the state is refused until it is reset */
-    const char *weights; /* what follows the header of a weights file, if the model has one */
+    TGRT_WORD const char *detail;
+    TGRT_WORD const tg_model_info *model;
+    int64_t spoilt; /* not 0: the state is refused until it is reset */
+    TGRT_WORD const char
+        *weights; /* what follows the header of a weights file, if the model has one */
 
     /* `capacity` bytes: the workspace, then from `scratch` on, `scratch_bytes` for each thread. */
-    char *workspace;
+    TGRT_WORD char *workspace;
     int64_t capacity;
-    char *scratch;
+    TGRT_WORD char *scratch;
     int64_t scratch_bytes;
 
     /* Makes the capacity at least `bytes`, keeping no contents. NULL where it cannot grow. */
-    tg_status (*grow)(tg_context *context, int64_t bytes);
+    TGRT_WORD tg_status (*grow)(tg_context *context, int64_t bytes);
     /* Runs tasks [0, tasks) on `threads` threads: at least 2, and no more than there are tasks. */
-    void (*parallel)(tg_context *context, tgrt_kernel *kernel, void *const *frame, int64_t tasks,
-                     int64_t threads);
+    TGRT_WORD void (*parallel)(tg_context *context, tgrt_kernel *kernel, void *const *frame,
+                               int64_t tasks, int64_t threads);
     /* Only code compiled with probes calls it. May be NULL. */
-    void (*probe)(void *data, int64_t step);
-    void *probe_data;
+    TGRT_WORD void (*probe)(void *data, int64_t step);
+    TGRT_WORD void *probe_data;
 
     /* The rest is the runtime's own. */
     tg_pool *pool, *own_pool;
@@ -57,10 +61,8 @@ struct tg_context {
 
 /* The state lies this far after the context's start. It opens with an int64_t for each of the
  * model's dimensions, of which those that are kept hold the lengths. */
-enum {
-    TGRT_STATE_OFFSET =
-        (sizeof(struct tg_context) + TGRT_CACHE_LINE - 1) / TGRT_CACHE_LINE * TGRT_CACHE_LINE
-};
+enum { TGRT_STATE_OFFSET = 3 * TGRT_CACHE_LINE };
+_Static_assert(sizeof(struct tg_context) <= TGRT_STATE_OFFSET, "the state follows the context");
 
 /* Takes the context for one call, as generated code does. */
 static inline tg_status tgrt_enter(tg_context *c)

@@ -30,6 +30,7 @@ typedef enum flag {
     FLAG_STATE,
     FLAG_GRAD,
     FLAG_WRT,
+    FLAG_UNFREEZE,
     FLAG_TARGET,
     FLAG_CPU,
     FLAG_FEATURES,
@@ -66,6 +67,8 @@ static const struct flag_row {
                     true},
     [FLAG_GRAD] = {"grad", "OUT", MODEL, "add the gradients of this output, as grad_NAME", false},
     [FLAG_WRT] = {"wrt", "A[,B...]", MODEL, "the inputs and weights that --grad is for", true},
+    [FLAG_UNFREEZE] = {"unfreeze", "A[,B...]", MODEL, "make these weights inputs; * is any text",
+                       true},
     [FLAG_TARGET] = {"target", "TRIPLE", MODEL, "what to compile for (this machine's triple)",
                      false},
     [FLAG_CPU] = {"cpu", "A[,B...]", MODEL, "CPUs (a portable set; 'native' when running)", false},
@@ -254,6 +257,7 @@ static bool apply(cli *c, flag f, const char *value)
     case FLAG_INPUTS: PUSH(&c->cx.arena, c->input_sources, (cli_source){.path = value}); break;
     case FLAG_GRAD: c->options.lowering.grad = value; break;
     case FLAG_WRT: return parse_names(c, f, value, &c->options.lowering.wrt);
+    case FLAG_UNFREEZE: return parse_names(c, f, value, &c->options.lowering.unfrozen);
     case FLAG_PRECISION: return parse_precision(c, value);
     case FLAG_WEIGHTS: return parse_storage(c, value);
     case FLAG_EXTERNAL_WEIGHTS: c->options.planning.external_weights = true; break;

@@ -108,6 +108,8 @@ static void add_trial(workbench *w, trials *list, trial t)
 static void run_on_every_cpu(void (*choose)(workbench *, trials *))
 {
     for (const ir_cpu *cpu = ir_cpus; cpu < ir_cpus + ir_cpu_count; cpu++) {
+        if (!workbench_covers(cpu))
+            continue;
         workbench *w = workbench_create(cpu);
         trials list = {0};
         choose(w, &list);

@@ -13,6 +13,8 @@ typedef void (*scenario)(workbench *w);
 static void on_every_cpu(void **state)
 {
     for (int i = 0; i < ir_cpu_count; i++) {
+        if (!workbench_covers(&ir_cpus[i]))
+            continue;
         workbench *w = workbench_create(&ir_cpus[i]);
         (*(const scenario *)*state)(w);
         workbench_destroy(w);

@@ -14,19 +14,32 @@
 
 #define MODULE_NAME "workbench"
 
+static const ir_platform *platform_of(const ir_cpu *cpu)
+{
+    const ir_platform *platform = ir_platforms;
+    while (platform->arch != cpu->arch)
+        platform++;
+    return platform;
+}
+
+bool workbench_covers(const ir_cpu *cpu)
+{
+    return ir_pointer_bytes(cpu->arch) == sizeof(void *) && !cpu->byte_dot;
+}
+
 workbench *workbench_create(const ir_cpu *cpu)
 {
     LLVMInitializeAllTargetInfos();
     LLVMInitializeAllTargets();
     LLVMInitializeAllTargetMCs();
     LLVMInitializeAllAsmPrinters();
-    const char *triple =
-        cpu->arch == IR_ARCH_X86_64 ? "x86_64-unknown-linux-gnu" : "aarch64-unknown-linux-gnu";
+    const ir_platform *platform = platform_of(cpu);
+    const char *triple = platform->llvm_triple;
     LLVMTargetRef back_end;
     assert_false(LLVMGetTargetFromTriple(triple, &back_end, NULL));
     workbench *w = calloc(1, sizeof *w);
     w->cpu = cpu;
-    w->l = ll_create(&w->cx, MODULE_NAME);
+    w->l = ll_create(&w->cx, MODULE_NAME, platform);
     w->machine = LLVMCreateTargetMachine(back_end, triple, "", "", LLVMCodeGenLevelDefault,
                                          LLVMRelocPIC, LLVMCodeModelSmall);
     LLVMSetTarget(w->l->module, triple);
@@ -89,7 +102,7 @@ bool workbench_load(workbench *w)
 {
     LLVMMemoryBufferRef object = compile(w, LLVMObjectFile);
     assert_self_contained(w, object);
-    if (!codegen_runs_here(&(ir_target){.n_cpus = 1, .cpus = {*w->cpu}}) ||
+    if (!codegen_runs_here(&(ir_target){.triple = w->l->platform->triple}) ||
         (w->cpu->needs & ~tg_cpu_features())) {
         LLVMDisposeMemoryBuffer(object);
         return false;

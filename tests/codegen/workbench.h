@@ -18,6 +18,9 @@ typedef struct workbench {
 
 typedef void (*workbench_function)(void *const *arguments);
 
+/* Whether a row is worth the time: tests/cross runs those of 32 bits, and dot products change
+ * nothing else. */
+bool workbench_covers(const ir_cpu *cpu);
 workbench *workbench_create(const ir_cpu *cpu);
 void workbench_destroy(workbench *w);
 /* Starts a workbench_function, and gives its number. The caller ends it with ll_return. */

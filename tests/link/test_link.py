@@ -125,7 +125,7 @@ def test_objects_need_no_library_and_hide_their_symbols(target):
     symbols = [row for row in rows if len(row) == 8 and row[4] in ("GLOBAL", "WEAK")]
     assert {row[7] for row in symbols if row[6] == "UND"} <= {"memcpy", "memmove", "memset"}
     defined = {row[7]: row[5] for row in symbols if row[6] != "UND"}
-    assert defined == dict.fromkeys(["net_run", "net_init", "net_info"], "HIDDEN")
+    assert defined == dict.fromkeys(["net_run", "net_init", "net_init_for", "net_info"], "HIDDEN")
     sections = run("readelf", "-SW", "net.o")
     assert ".bss" not in sections and ".data " not in sections
     assert ".note.GNU-stack" in sections or "none-elf" in target[1]

@@ -1,5 +1,5 @@
 /* Finds the known name nearest to a wrong one, by edit distance with case ignored. */
-#include "frontend/suggest.h"
+#include "ir/suggest.h"
 
 #include <ctype.h>
 #include <string.h>
