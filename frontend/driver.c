@@ -260,6 +260,8 @@ bool driver_write(file_set *files, const model *m, const driver_options *options
 {
     ir_context *cx = files->cx;
     arena *a = &cx->arena;
+    if (options->depfile && !file_write_rule(files, options->depfile, path))
+        return false;
     if (path_is(path, ".json"))
         return write_json(files, m, &options->lowering, path);
     const char *name = options->name;

@@ -10,6 +10,7 @@
 /* Zeroed options are the defaults. */
 typedef struct driver_options {
     const char *name, *triple, *cpus, *features;
+    const char *depfile; /* where to list the files that were read */
     model_options lowering;
     plan_options planning;
 } driver_options;

@@ -101,6 +101,7 @@ bool file_map(file_set *files, const char *path, span *bytes)
                 return refuse(files, path, "read", cause);
             arena_defer(&files->cx->arena, unmap, mapping);
         }
+        PUSH(&files->cx->arena, files->inputs, arena_strdup(&files->cx->arena, path));
         *slot = mapping;
     }
     *bytes = *(span *)*slot;
@@ -282,6 +283,32 @@ void file_write(FILE *out, const void *data, size_t size)
 {
     if (size)
         fwrite(data, 1, size, out);
+}
+
+static void write_make_word(FILE *out, const char *path)
+{
+    for (; *path; path++) {
+        if (strchr(" \t#$", *path))
+            fputc(*path == '$' ? '$' : '\\', out);
+        fputc(*path, out);
+    }
+}
+
+bool file_write_rule(file_set *files, const char *path, const char *product)
+{
+    FILE *out = file_create(files, path);
+    if (!out)
+        return false;
+    write_make_word(out, product);
+    fputc(':', out);
+    for (int i = 0; i < files->inputs.count; i++) {
+        if (strchr(files->inputs.at[i], '\n'))
+            return refuse(files, path, "write", "a rule cannot name a path with a line break");
+        fputs(" \\\n  ", out);
+        write_make_word(out, files->inputs.at[i]);
+    }
+    fputc('\n', out);
+    return true;
 }
 
 static void remove_if_empty(void *path)

@@ -20,7 +20,8 @@ bool span_starts_with(span bytes, const char *start);
 /* Ready once cx is set. Errors are recorded there. */
 typedef struct file_set {
     ir_context *cx;
-    map mapped; /* by device and inode */
+    map mapped;                /* by device and inode */
+    LIST(const char *) inputs; /* the path of each file mapped */
     LIST(struct file_output *) outputs;
 } file_set;
 
@@ -48,6 +49,8 @@ FILE *file_create(file_set *files, const char *path);
 void *file_create_mapped(file_set *files, const char *path, size_t size);
 /* `data` may be NULL if there is none. As with any write, file_commit reports a failure. */
 void file_write(FILE *out, const void *data, size_t size);
+/* Writes a Makefile rule: `product` depends on every file mapped so far. */
+bool file_write_rule(file_set *files, const char *path, const char *product);
 /* Makes a folder if it is missing. One that stays empty is removed again. */
 bool file_create_folder(file_set *files, const char *path);
 bool file_commit(file_set *files);

@@ -67,7 +67,7 @@ _Static_assert(sizeof(struct tg_context) <= TGRT_STATE_OFFSET, "the state follow
 /* Takes the context for one call, as generated code does. */
 static inline tg_status tgrt_enter(tg_context *c)
 {
-#if ATOMIC_INT_LOCK_FREE == 2
+#if ATOMIC_INT_LOCK_FREE == 2 || !defined(__arm__)
     int busy = atomic_exchange_explicit(&c->busy, 1, memory_order_acquire);
 #else
     /* A Cortex-M0 has no exchange. This much still refuses a call that interrupts another. */

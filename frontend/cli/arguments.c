@@ -24,6 +24,7 @@ enum { MOST_THREADS = 1024, MOST_RUNS = 1 << 24, HELP_COLUMN = 22 };
 
 typedef enum flag {
     FLAG_OUTPUT,
+    FLAG_DEPFILE,
     FLAG_NAME,
     FLAG_DIM,
     FLAG_CONST,
@@ -60,6 +61,8 @@ static const struct flag_row {
 } flags[FLAG_COUNT] = {
     [FLAG_OUTPUT] = {"output", "FILE", ONLY(CLI_COMPILE) | ONLY(CLI_RUN),
                      "also -o; the extension picks the format", false},
+    [FLAG_DEPFILE] = {"depfile", "FILE", ONLY(CLI_COMPILE),
+                      "list the files read, as a Makefile rule", false},
     [FLAG_NAME] = {"name", "NAME", MODEL, "prefix of every symbol (the output's stem)", false},
     [FLAG_DIM] = {"dim", "NAME=N[..M]", MODEL, "fix or bound a symbolic dimension", true},
     [FLAG_CONST] = {"const", "NAME=FILE", MODEL, "bind an input at compile time", true},
@@ -245,6 +248,7 @@ static bool apply(cli *c, flag f, const char *value)
 {
     switch (f) {
     case FLAG_OUTPUT: c->output = value; break;
+    case FLAG_DEPFILE: c->options.depfile = value; break;
     case FLAG_NAME: c->options.name = value; break;
     case FLAG_TARGET: c->options.triple = value; break;
     case FLAG_CPU: c->options.cpus = value; break;

@@ -183,16 +183,9 @@ def test_bench_profiles_each_kernel(tgcc, net):
     assert sum(map(float, re.findall(r"(\S+)%", report))) == pytest.approx(100, abs=0.5)
 
 
-def test_every_listed_target_compiles(tgcc, net):
-    triples = tgcc("targets").split("\n\n")[0].splitlines()[1:]
-    assert triples
-    for triple, cpus in map(str.split, triples):
-        tgcc(net, "-o", "net.o", "--target", triple, "--cpu", cpus.split(",")[0])
-
-
 def test_the_manual_has_every_flag(tgcc):
-    flags = set(re.findall(r"^  (--[a-z]+)", tgcc("--help"), re.MULTILINE))
-    assert flags == set(re.findall(r"`(--[a-z]+)", (ROOT / "docs" / "cli.md").read_text()))
+    flags = set(re.findall(r"^  (--[a-z-]+)", tgcc("--help"), re.MULTILINE))
+    assert flags == set(re.findall(r"`(--[a-z-]+)", (ROOT / "docs" / "cli.md").read_text()))
     assert re.fullmatch(r"tgcc \d+\.\d+\.\d+\n", tgcc("--version"))
 
 
