@@ -79,7 +79,7 @@ static tg_status attach_weights(tg_context *c, const tg_weights *weights)
 {
     const char *file = weights ? weights->file : NULL;
     if (!file)
-        return TG_OK;
+        return c->model->weights ? TG_ERROR_NO_WEIGHTS : TG_OK;
     if (!c->model->weights || memcmp(c->model->weights, file, sizeof(tgrt_weights_header)) != 0)
         return TG_ERROR_WEIGHTS;
     c->weights = file + sizeof(tgrt_weights_header);

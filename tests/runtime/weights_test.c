@@ -95,6 +95,8 @@ static void a_context_takes_only_its_models_weights(void **state)
     } cases[] = {
         {&external, &own, TG_OK},
         {&external, &other, TG_ERROR_WEIGHTS},
+        {&external, &closed, TG_ERROR_NO_WEIGHTS},
+        {&external, NULL, TG_ERROR_NO_WEIGHTS},
         {&fixed_model, &own, TG_ERROR_WEIGHTS},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
