@@ -5,11 +5,11 @@
 
 #include <inttypes.h>
 
-static const char *const c_types[IR_DTYPE_COUNT] = {
+static const char *const c_types[IR_PORT_DTYPE_COUNT] = {
     [IR_BOOL] = "uint8_t", [IR_I8] = "int8_t",    [IR_I16] = "int16_t",   [IR_I32] = "int32_t",
     [IR_I64] = "int64_t",  [IR_U8] = "uint8_t",   [IR_U16] = "uint16_t",  [IR_U32] = "uint32_t",
     [IR_U64] = "uint64_t", [IR_F16] = "uint16_t", [IR_BF16] = "uint16_t", [IR_F32] = "float",
-    [IR_F64] = "double",
+    [IR_F64] = "double",   [IR_C64] = "tg_c64",   [IR_C128] = "tg_c128",
 };
 
 typedef struct header {
@@ -39,7 +39,8 @@ static bool is_input(const header *h, int i)
 
 static const ir_type *tensor_type(const header *h, int i)
 {
-    return &tensor_port(h->graph, i)->value->type;
+    ir_type type = ir_port_type(tensor_port(h->graph, i));
+    return arena_copy(&h->cx->arena, &type, sizeof type);
 }
 
 static void name_tensors(header *h)
@@ -198,11 +199,11 @@ static void put_states(header *h)
 {
     for (int i = 0; i < h->program->states.count; i++) {
         const plan_state *s = &h->program->states.at[i];
+        ir_type type = ir_port_type(s->now);
         const char *macro = macro_of(h, tensor_count(h->graph) + i);
-        const char *text =
-            arena_printf(&h->cx->arena, "state '%s': %s, followed by '%s'%s", s->now->name,
-                         ir_type_text(h->cx, &s->now->value->type), s->next->name,
-                         s->length ? "; the sizes are its largest" : "");
+        const char *text = arena_printf(&h->cx->arena, "state '%s': %s, followed by '%s'%s",
+                                        s->now->name, ir_type_text(h->cx, &type), s->next->name,
+                                        s->length ? "; the sizes are its largest" : "");
         put(h, "/* %s */\n#define %s_STATE %d\n", c_comment_text(h->cx, text), macro, i);
         put(h, "#define %s_RANK %d\n", macro, s->room.shape.rank);
         put_fixed_sizes(h, &s->room, macro);

@@ -41,8 +41,8 @@ void emit_tensor_table(unit *u)
     fields list = {0};
     for (int i = 0; i < tensor_count(g); i++) {
         const ir_port *port = tensor_port(g, i);
-        PUSH(&g->cx->arena, list,
-             tensor_info(u->l, port->name, &port->value->type, &port->value->type.shape));
+        ir_type type = ir_port_type(port);
+        PUSH(&g->cx->arena, list, tensor_info(u->l, port->name, &type, &type.shape));
     }
     u->tensors = table(u->l, list);
 }
@@ -51,7 +51,8 @@ static ll_value state_table(ll *l, const program *p)
 {
     fields list = {0};
     for (const plan_state *s = p->states.at; s < p->states.at + p->states.count; s++) {
-        ll_value tensor = tensor_info(l, s->now->name, &s->now->value->type, &s->room.shape);
+        ir_type type = ir_port_type(s->now);
+        ll_value tensor = tensor_info(l, s->now->name, &type, &s->room.shape);
         ll_value row[] = {tensor,
                           ll_string(l, s->next->name),
                           ll_int32(l, s->axis),

@@ -20,13 +20,14 @@ const ir_port *tensor_port(const ir_graph *g, int i)
 
 dim tensor_capacity(const ir_graph *g, int i)
 {
-    ir_shape room = ir_shape_bound(&tensor_port(g, i)->value->type.shape, DIM_KEPT);
+    ir_type type = ir_port_type(tensor_port(g, i));
+    ir_shape room = ir_shape_bound(&type.shape, DIM_KEPT);
     return ir_shape_count(g->cx, &room);
 }
 
 dim tensor_bytes(const ir_graph *g, int i)
 {
-    return dim_muli(tensor_capacity(g, i), ir_dtypes[tensor_port(g, i)->value->type.dtype].size);
+    return dim_muli(tensor_capacity(g, i), ir_dtypes[ir_port_type(tensor_port(g, i)).dtype].size);
 }
 
 tg_dim_source dim_source(dim symbol)

@@ -178,9 +178,9 @@ static void emit_shapes(unit *u)
     u->shapes = unit_function(u, ".shapes", "ipp");
     ll_dim_scope scope = whole_scope(u);
     for (int i = 0, at = 0; i < tensor_count(g); i++) {
-        const ir_shape *shape = &tensor_port(g, i)->value->type.shape;
-        for (int axis = 0; axis < shape->rank; axis++)
-            ll_set(l, ll_parameter(l, 1), WORD(at++), ll_dim(l, shape->at[axis], &scope));
+        ir_shape shape = ir_port_type(tensor_port(g, i)).shape;
+        for (int axis = 0; axis < shape.rank; axis++)
+            ll_set(l, ll_parameter(l, 1), WORD(at++), ll_dim(l, shape.at[axis], &scope));
     }
     ll_return(l, ll_int32(l, TG_OK));
 }
