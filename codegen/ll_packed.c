@@ -85,9 +85,3 @@ ll_value ll_add_field_products(ll *l, ir_op op, ll_value total, ll_value x, ll_v
             LLVMBuildBitCast(l->builder, arguments[i], LLVMTypeOf(LLVMGetParam(function, i)), "");
     return ll_call_declared(l, function, arguments);
 }
-
-ll_value ll_multiply_pairs(ll *l, ir_dtype dtype, const ll_value *x)
-{
-    (void)dtype;
-    return ll_on_fields(l, IR_MUL_PAIRS, x[0], x[1]);
-}

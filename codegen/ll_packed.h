@@ -8,6 +8,5 @@
 ll_value ll_on_fields(ll *l, ir_op op, ll_value x, ll_value y);
 /* total + op(x, y), where ir_multiplies_fields(op). Scalars among vectors are splat. */
 ll_value ll_add_field_products(ll *l, ir_op op, ll_value total, ll_value x, ll_value y);
-ll_value ll_multiply_pairs(ll *l, ir_dtype dtype, const ll_value *x);
 
 #endif

@@ -412,9 +412,9 @@ dim dim_stride(dim d, int slot)
 
 dim dim_rewrite(dim d, uint64_t slots, dim (*replace)(dim atom, void *user), void *user)
 {
-    if (!(d->slots & slots))
+    if (slots != DIM_EVERY_ATOM && !(d->slots & slots))
         return d;
-    if (d->kind == DIM_INDEX || d->kind == DIM_DATA)
+    if (d->kind == DIM_INDEX || d->kind == DIM_DATA || d->kind == DIM_SYMBOL)
         return replace(d, user);
     if (d->kind != DIM_SUM) {
         dim a = dim_rewrite(d->a, slots, replace, user);

@@ -107,7 +107,9 @@ int64_t dim_evaluate(dim d, const int64_t *symbols);
 /* A likely value, for cost models: that at the context's typical sizes. */
 double dim_estimate(dim d);
 
-/* Replaces each DIM_INDEX and DIM_DATA atom that depends on `slots` by replace(atom). */
+/* Replaces each DIM_INDEX and DIM_DATA atom that depends on `slots` by replace(atom); with
+ * DIM_EVERY_ATOM, all of them and the symbols too. */
+#define DIM_EVERY_ATOM UINT64_MAX
 dim dim_rewrite(dim d, uint64_t slots, dim (*replace)(dim atom, void *user), void *user);
 /* The sum of the monomials of d that depend on any of `slots`. */
 dim dim_part(dim d, uint64_t slots);

@@ -37,13 +37,35 @@ static nest *begin_nest(block_builder *block, const ir_shape *shape, const locat
     return n;
 }
 
+/* False if that leaves it nothing to do. */
+static bool narrow_to_ones(nest *n, const bool *ones)
+{
+    loop_list *lists[] = {&n->loops, &n->reduce_loops};
+    for (int i = 0; i < COUNT_OF(lists); i++)
+        for (loop *l = lists[i]->at; l < lists[i]->at + lists[i]->count; l++) {
+            l->extent = l->count = dim_at_ones(l->extent, ones);
+            if (i == 0 && l->extent->hi <= 0)
+                return false;
+        }
+    n->root = term_at_ones(n->root, ones);
+    term_list parts = term_parts(n->root);
+    for (int i = 0; i < parts.count; i++) {
+        ir_shape *shape = parts.at[i]->array ? &parts.at[i]->array->type.shape : NULL;
+        for (int axis = 0; shape && axis < shape->rank; axis++)
+            shape->at[axis] = dim_at_ones(shape->at[axis], ones);
+    }
+    return true;
+}
+
 static void end_nest(block_builder *block, nest *n, term root)
 {
     arena *a = &block->whole->cx->arena;
     n->root = root;
+    if (block->whole->ones && !narrow_to_ones(n, block->whole->ones))
+        return;
     n->position = block->whole->nests.count;
     PUSH(a, block->whole->nests, n);
-    term_list parts = term_parts(root);
+    term_list parts = term_parts(n->root);
     for (int i = 0; i < parts.count; i++) {
         array *touched = parts.at[i]->array;
         if (parts.at[i]->kind == TERM_LOAD &&
@@ -262,12 +284,9 @@ static location *argument_locations(lowered *whole, const ir_graph *g, bool outp
     return all;
 }
 
-lowered *lower(const ir_graph *g, const plan_state *states, bool exact)
+static void lower_variant(lowered *whole, statement_list *statements, const ir_graph *g,
+                          const plan_state *states)
 {
-    ir_context *cx = g->cx;
-    lowered *whole = NEW(&cx->arena, lowered);
-    whole->cx = whole->terms.cx = whole->weights.cx = cx;
-    whole->exact = exact;
     location *inputs = argument_locations(whole, g, false);
     location *outputs = argument_locations(whole, g, true);
     int first = g->inputs.count - g->states.count;
@@ -275,7 +294,37 @@ lowered *lower(const ir_graph *g, const plan_state *states, bool exact)
         inputs[first + i] = port_location(whole, states[i].now->name, &states[i].room, PLAN_STATE);
         inputs[first + i].array->offset = (size_t)states[i].offset;
     }
-    block_builder block = {whole, &whole->body, whole->n_blocks++};
+    block_builder block = {whole, statements, whole->n_blocks++};
     whole->overwrites_state = lower_update(&block, g, inputs, first, outputs, g->states.count);
+}
+
+/* Its second block runs where the marked symbols are all 1. */
+static statement *branch_on_ones(lowered *whole, const bool *ones)
+{
+    ir_context *cx = whole->cx;
+    dim distance = dim_const(cx, 0);
+    for (int i = 0; i < cx->symbols.count; i++) {
+        dim excess = dim_addi(cx->symbols.at[i], -1);
+        distance = ones[i] ? dim_add(distance, dim_max(excess, dim_muli(excess, -1))) : distance;
+    }
+    block_builder block = {whole, &whole->body, whole->n_blocks++};
+    location flag = port_location(whole, NULL, &(ir_type){.dtype = IR_BOOL}, PLAN_WORKSPACE);
+    term value = term_dim(&whole->terms, distance);
+    end_nest(&block, begin_nest(&block, &(ir_shape){0}, &flag),
+             lower_store(&flag, &(point){{0}}, term_apply(IR_CONVERT, IR_BOOL, 1, &value)));
+    return add_statement(&block, (statement){.kind = PLAN_BRANCH, .condition = flag.array});
+}
+
+lowered *lower(const ir_graph *g, const plan_state *states, bool exact, const bool *ones)
+{
+    ir_context *cx = g->cx;
+    lowered *whole = NEW(&cx->arena, lowered);
+    whole->cx = whole->terms.cx = whole->weights.cx = cx;
+    whole->exact = exact;
+    statement *branch = ones ? branch_on_ones(whole, ones) : NULL;
+    lower_variant(whole, branch ? &branch->blocks[0] : &whole->body, g, states);
+    whole->ones = ones;
+    if (branch)
+        lower_variant(whole, &branch->blocks[1], g, states);
     return whole;
 }

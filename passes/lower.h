@@ -30,10 +30,13 @@ typedef struct lowered {
     LIST(nest *) nests; /* by position */
     int n_arrays, n_blocks;
     bool overwrites_state;
-    bool exact; /* floats are joined in order, and no product is fused but by IR_FMA or a
-                   contraction */
+    const bool *ones; /* by symbol: it is 1 in the variant being lowered. NULL in the general one */
+    bool exact;       /* floats are joined in order, and no product is fused but by IR_FMA or a
+                         contraction */
 } lowered;
 
-lowered *lower(const ir_graph *g, const plan_state *states, bool exact);
+/* Unless `ones` is NULL, the graph is lowered a second time, for when the symbols that it marks are
+ * all 1. */
+lowered *lower(const ir_graph *g, const plan_state *states, bool exact, const bool *ones);
 
 #endif

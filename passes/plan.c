@@ -167,11 +167,12 @@ const program *plan_program(const ir_graph *g, const ir_target *target, const pl
 
     ir_stage(cx, "rewriting");
     guess_typical_sizes(g);
+    const bool *ones = symbols_often_one(g);
     if (!(g = rewrite_graph(g, &target->cpus[0], options)))
         return NULL;
 
     ir_stage(cx, "fusing");
-    lowered *nests = lower(g, result->states.at, options->precision == PLAN_EXACT);
+    lowered *nests = lower(g, result->states.at, options->precision == PLAN_EXACT, ones);
     result->target = target = without_unused_cpus(target, nests);
     result->overwrites_state = nests->overwrites_state;
     result->weights = &nests->weights;

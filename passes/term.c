@@ -106,23 +106,32 @@ dim term_stride(term memory, int slot)
 typedef struct rewrite {
     int walk;
     const substitution *substitution;
+    const bool *ones; /* by symbol */
     void (*change)(term_node *memory, void *user);
     void *user;
 } rewrite;
 
 static term rewrite_term(term t, rewrite *r);
 
+static dim rewrite_dim(dim d, rewrite *r);
+
 static dim rewrite_atom(dim atom, void *user)
 {
     rewrite *r = user;
+    if (atom->kind == DIM_SYMBOL)
+        return r->ones[atom->slot] ? dim_const(atom->cx, 1) : atom;
+    dim extent = r->ones ? rewrite_dim(atom->a, r) : atom->a;
     if (atom->kind == DIM_DATA)
-        return term_as_index(rewrite_term(atom->data, r), atom->a);
+        return term_as_index(rewrite_term(atom->data, r), extent);
+    if (r->ones)
+        return dim_index(atom->slot, extent);
     return r->substitution ? r->substitution->with[atom->slot] : atom;
 }
 
 static dim rewrite_dim(dim d, rewrite *r)
 {
-    return dim_rewrite(d, r->substitution ? r->substitution->slots : DIM_ANY_DATA, rewrite_atom, r);
+    uint64_t slots = r->substitution ? r->substitution->slots : DIM_ANY_DATA;
+    return dim_rewrite(d, r->ones ? DIM_EVERY_ATOM : slots, rewrite_atom, r);
 }
 
 static term rewrite_term(term t, rewrite *r)
@@ -179,6 +188,16 @@ dim dim_substitute(dim d, const substitution *s)
 term term_substitute(term t, const substitution *s)
 {
     return rewrite_term(t, &(rewrite){.walk = ++t->pool->walks, .substitution = s});
+}
+
+dim dim_at_ones(dim d, const bool *ones)
+{
+    return rewrite_dim(d, &(rewrite){.ones = ones});
+}
+
+term term_at_ones(term t, const bool *ones)
+{
+    return rewrite_term(t, &(rewrite){.walk = ++t->pool->walks, .ones = ones});
 }
 
 term term_map_memory(term t, void (*change)(term_node *memory, void *user), void *user)

@@ -89,6 +89,9 @@ typedef struct substitution {
 void substitution_add(substitution *s, int slot, dim with);
 dim dim_substitute(dim d, const substitution *s);
 term term_substitute(term t, const substitution *s);
+/* With 1 for each symbol that is marked, by its slot. */
+dim dim_at_ones(dim d, const bool *ones);
+term term_at_ones(term t, const bool *ones);
 /* Lets `change` edit each load and store, whose operands and dims are rebuilt already. */
 term term_map_memory(term t, void (*change)(term_node *memory, void *user), void *user);
 

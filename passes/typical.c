@@ -9,6 +9,7 @@ enum {
     MOST_LENGTH = 1024,
     USEFUL_EXTENT = 12, /* enough rows for a register tile */
     FULL_BATCH = 32,
+    LEAST_WORK = 1024, /* in products, below which a call costs the same either way */
 };
 
 typedef struct survey {
@@ -90,4 +91,29 @@ void guess_typical_sizes(const ir_graph *g)
         if (cx->symbols.at[i]->moment != DIM_GIVEN)
             cx->typical.at[i] =
                 dim_evaluate(dim_ceil_divi(dim_limit(cx->symbols.at[i]), 2), cx->typical.at);
+}
+
+/* A decoder takes one token at a time, and a small network often one sample. Their products then
+ * have one row, and are bound by the weights. */
+const bool *symbols_often_one(const ir_graph *g)
+{
+    ir_context *cx = g->cx;
+    bool *ones = NEW_ARRAY(&cx->arena, bool, cx->symbols.count), grows = false, any = false;
+    int64_t *usual =
+        arena_copy(&cx->arena, cx->typical.at, sizeof *usual * (size_t)cx->symbols.count);
+    for (int i = 0; i < cx->symbols.count; i++)
+        grows |= cx->symbols.at[i]->moment == DIM_KEPT;
+    for (int i = 0; i < cx->symbols.count; i++) {
+        dim symbol = cx->symbols.at[i];
+        ones[i] = symbol->moment == DIM_GIVEN && symbol->lo <= 1 && symbol->hi > 1 &&
+                  (grows || is_batch(g, symbol));
+        any |= ones[i] && usual[i] > 1;
+        cx->typical.at[i] = ones[i] ? 1 : usual[i];
+    }
+    survey s = {.too_short = NEW_ARRAY(&cx->arena, bool, cx->symbols.count)};
+    survey_products(g, &s);
+    bool pays = any && !broken_guards(g) && s.work >= LEAST_WORK && 2 * s.narrow_work > s.work;
+    for (int i = 0; i < cx->symbols.count; i++)
+        cx->typical.at[i] = usual[i];
+    return pays ? ones : NULL;
 }

@@ -8,8 +8,15 @@ static void networks_match_the_interpreter(void **state)
     try_seeds(random_network_create, 100, (plan_options){0});
 }
 
+static void exact_networks_give_its_bits(void **state)
+{
+    (void)state;
+    try_seeds(random_network_create, 40, (plan_options){.precision = PLAN_EXACT});
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(networks_match_the_interpreter)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(networks_match_the_interpreter),
+                                       cmocka_unit_test(exact_networks_give_its_bits)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

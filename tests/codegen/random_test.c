@@ -12,8 +12,15 @@ static void graphs_match_the_interpreter(void **state)
     try_seeds(simplified_graph, 400, (plan_options){0});
 }
 
+static void exact_graphs_give_its_bits(void **state)
+{
+    (void)state;
+    try_seeds(simplified_graph, 200, (plan_options){.precision = PLAN_EXACT});
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(graphs_match_the_interpreter)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(graphs_match_the_interpreter),
+                                       cmocka_unit_test(exact_graphs_give_its_bits)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
