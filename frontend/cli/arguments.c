@@ -18,8 +18,6 @@
 #define ANY (~0U)
 #define MODEL (ANY & ~ONLY(CLI_TARGETS))
 
-#define DEFAULT_TOLERANCE 1e-4
-
 enum { MOST_THREADS = 1024, MOST_RUNS = 1 << 24, HELP_COLUMN = 22 };
 
 typedef enum flag {
@@ -87,7 +85,8 @@ static const struct flag_row {
     [FLAG_AT] = {"at", "NAME=N", MADE_UP, "a free dimension or a state's length, where made up",
                  true},
     [FLAG_SEED] = {"seed", "N", MADE_UP, "seed of made-up inputs (0)", false},
-    [FLAG_TOLERANCE] = {"tolerance", "X", ONLY(CLI_VERIFY), "relative error allowed (1e-4)", false},
+    [FLAG_TOLERANCE] = {"tolerance", "X", ONLY(CLI_VERIFY),
+                        "relative error allowed (1e-4; any if lossy)", false},
     [FLAG_RUNS] = {"runs", "N", ONLY(CLI_BENCH), "calls to time (those that fit in a second)",
                    false},
     [FLAG_PROFILE] = {"profile", NULL, ONLY(CLI_BENCH), "time, GFLOP/s and GB/s of each kernel",
@@ -386,7 +385,7 @@ static bool check_output(cli *c)
 bool cli_parse(cli *c, int argc, char **argv)
 {
     c->threads = 1;
-    c->tolerance = DEFAULT_TOLERANCE;
+    c->tolerance = NAN; /* not given */
     scanned s = {0};
     if (!scan(c, argc, argv, &s))
         return false;
@@ -400,6 +399,11 @@ bool cli_parse(cli *c, int argc, char **argv)
         if (s.given[i] && !(flags[i].commands & ONLY(c->command)))
             return ir_fail(&c->cx, NULL, "--%s is for %s, not for %s", flags[i].name,
                            commands_taking(c, flags[i].commands), command->name);
+    const plan_options *planning = &c->options.planning;
+    if (s.given[FLAG_TOLERANCE] && planning->precision == PLAN_EXACT && !planning->storage)
+        return ir_fail(
+            &c->cx, NULL,
+            "--precision exact is held to the interpreter's bits; leave --tolerance out");
     c->target = driver_target(&c->cx, &c->options, command->in_process && !c->reference);
     return c->target && check_output(c);
 }
