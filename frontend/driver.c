@@ -3,6 +3,7 @@
 
 #include "frontend/model_file.h"
 #include "frontend/state.h"
+#include "frontend/training.h"
 
 #include <string.h>
 
@@ -213,9 +214,11 @@ static bool write_json(file_set *files, const model *m, const model_options *opt
                        const char *path)
 {
     ir_context *cx = files->cx;
-    state_pairs pairs = state_find_pairs(cx, m, options);
-    model stateless = *m;
     model_options rest = *options;
+    if (!(m = training_apply_options(cx, m, &rest)))
+        return false;
+    state_pairs pairs = state_find_pairs(cx, m, &rest);
+    model stateless = *m;
     stateless.states = rest.states = (model_states){0};
     if (!model_lower(cx, &stateless, &rest) || cx->errors.count)
         return false;

@@ -2,7 +2,7 @@
  * in silence, and each problem is reported once. */
 #include "frontend/expand.h"
 
-#include "frontend/ops/call.h"
+#include "frontend/ops/derivatives.h"
 
 #include <string.h>
 
@@ -149,11 +149,13 @@ bool expand_graph(expand_site *site, const resolved_graph *graph, ir_value *outp
         if (!map_get(&site->values, name, strlen(name)))
             define_constant(site, &g->constants.at[i]);
     }
+    map variables = op_begin_variables(site, graph);
     e->depth++;
     for (int i = 0; i < graph->order.count && e->cx->errors.count < MAX_ERRORS; i++) {
         if (e->depth == 1)
             ir_progress(e->cx, "expanding operators", i, graph->order.count);
         expand_node(site, graph->order.at[i]);
+        op_note_variables(site, &variables, &graph->order.at[i]->source->outputs);
     }
     e->depth--;
     ir_set_origin(site->b, origin);

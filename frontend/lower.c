@@ -1,6 +1,8 @@
 /* model_lower: applies the options to the model's inputs, and expands the main graph. */
 #include "frontend/ops/sequence.h"
 #include "frontend/state.h"
+#include "frontend/training.h"
+#include "passes/differentiate.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -297,7 +299,8 @@ static const ir_graph *lower_once(lowering *l, const needs *needed)
     ir_value *outputs = NEW_ARRAY(&cx->arena, ir_value, m->graph.outputs.count);
     if (expand_graph(&site, graph, outputs))
         define_outputs(l, site.b, outputs);
-    return cx->errors.count == earlier_errors ? ir_finish(site.b) : NULL;
+    const ir_graph *g = cx->errors.count == earlier_errors ? ir_finish(site.b) : NULL;
+    return g && cx->differentiates ? diff_finish(g) : g;
 }
 
 static void free_context(void *cx)
@@ -332,6 +335,10 @@ static void mark_complex_ports(const lowering *l, int count, ir_port *ports)
 
 const ir_graph *model_lower(ir_context *cx, const model *m, const model_options *options)
 {
+    model_options rest = *options;
+    options = &rest;
+    if (!(m = training_apply_options(cx, m, &rest)))
+        return NULL;
     needs needed = {.values = NEW_ARRAY(&cx->arena, bool, m->graph.inputs.count)};
     if (options->available.count > 0)
         find_needs(cx, m, options, &needed);

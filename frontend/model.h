@@ -120,6 +120,8 @@ typedef struct model {
 struct tg_model {
     ir_context cx;
     model model;
+    _Atomic int sharers;        /* besides the first; each calls tg_model_destroy */
+    _Atomic uint64_t digest[2]; /* of its contents; 0 until frontend/digest.c is asked */
 };
 
 /* NULL if there is none of that name. */

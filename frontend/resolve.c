@@ -1,5 +1,6 @@
 /* Resolves names and operators, and sorts each graph's nodes by Kahn's algorithm. */
 #include "frontend/resolve.h"
+#include "frontend/ops/derivatives.h"
 
 #include <string.h>
 
@@ -99,6 +100,7 @@ static operator_use *find_operator(resolver *r, const char *domain, const char *
         *fresh = (operator_use){.name = name};
         const op_row *row = op_find(name);
         if (row) {
+            r->cx->differentiates |= op_differentiates(row);
             op_signature signature = op_parse_row(r->a, row);
             fresh->signature = arena_copy(r->a, &signature, sizeof signature);
         }

@@ -28,6 +28,8 @@ void ir_add_state(ir_builder *b, const ir_tensor *initial);
 const ir_graph *ir_finish(ir_builder *b);
 
 ir_value ir_poison(ir_builder *b, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Poison for an error that has been recorded already. */
+ir_value ir_failure(ir_builder *b);
 bool ir_is_poison(ir_value x);
 /* Nothing if provable, an error (and false) if refutable, and otherwise a run-time guard. */
 bool ir_require_le(ir_builder *b, dim x, dim y, const char *format, ...) PRINTF_LIKE(4, 5);
@@ -110,5 +112,21 @@ typedef ir_value (*ir_rewriter)(ir_builder *b, const ir_node *node, const ir_val
                                 void *user);
 /* A new graph with the same ports, names and guards, bodies rewritten too; NULL after an error. */
 const ir_graph *ir_rewrite(const ir_graph *g, ir_rewriter rewriter, void *user);
+/* The same for a pass that is asked only about g's own control flow. It fills in `results`, or
+ * returns false to have the node copied. */
+typedef bool (*ir_control_rewriter)(ir_builder *b, const ir_node *node, const ir_value *operands,
+                                    ir_value *results, void *user);
+const ir_graph *ir_rewrite_control(const ir_graph *g, ir_control_rewriter rewriter, void *user);
+
+/* Any node but a parameter, built again on other operands of the same types. */
+void ir_copy_node(ir_builder *b, const ir_node *node, const ir_value *operands, ir_value *results);
+/* Both build g again in b, and give its outputs. `values` goes by g's ids: those that are there,
+ * which include the inputs, are used as they are, and the rest are filled in. */
+const ir_value *ir_inline(ir_builder *b, const ir_graph *g, const ir_value *arguments);
+const ir_value *ir_replay(ir_builder *b, const ir_graph *g, ir_value *values);
+/* Until it is finished, a graph has all its nodes, and ids that grow with their order. */
+const ir_graph *ir_graph_so_far(const ir_builder *b);
+/* See ir_graph.extends. */
+void ir_set_extends(ir_builder *b, const ir_graph *shorter);
 
 #endif

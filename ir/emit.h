@@ -46,6 +46,9 @@ ir_value ir_emit(ir_builder *b, ir_op op, int n_operands, const ir_value *operan
                  const ir_attrs *attrs, const ir_type *type);
 /* The results of a node with bodies, unsimplified; NULL after an error. */
 const struct ir_result *ir_emit_control(ir_builder *b, const ir_node *draft);
+/* Moves out of a drafted loop the transposes and copies of its fixed operands, and drops those
+ * operands that the body then does not read. After an error the draft has no body. */
+void ir_hoist_rearrangements(ir_builder *b, ir_node *loop);
 
 void ir_add_guard(ir_builder *b, ir_guard guard);
 /* As dim_proves_le, taking the guards so far for granted. */

@@ -1,11 +1,18 @@
 /* Activation functions. Each keeps NaN, except where ONNX defines it by a comparison. */
-#include "frontend/ops/formula.h"
+#include "frontend/ops/derivatives.h"
 
 #include <math.h>
 
+/* It is flat at 0. Asking the result spares a gradient from keeping the operand. */
+ir_value op_relu(op_call *c, ir_value x)
+{
+    ir_value y = with(c, IR_MAX, x, 0);
+    return op_differentiate_as(c, y, where(c, with(c, IR_LE, y, 0), like(c, x, 0), x));
+}
+
 static ir_value relu(op_call *c)
 {
-    return with(c, IR_MAX, c->in[0], 0);
+    return op_relu(c, c->in[0]);
 }
 
 static ir_value sigmoid(op_call *c)
@@ -18,10 +25,16 @@ static ir_value hyperbolic_tangent(op_call *c)
     return unary(c, IR_TANH, c->in[0]);
 }
 
-/* The first operand, or `below` where that is negative. */
+/* At 0 it has the slope of `below`. */
+ir_value op_if_negative(op_call *c, ir_value x, ir_value below)
+{
+    return op_differentiate_as(c, where(c, with(c, IR_LT, x, 0), below, x),
+                               where(c, with(c, IR_LE, x, 0), below, x));
+}
+
 static ir_value if_negative(op_call *c, ir_value below)
 {
-    return where(c, with(c, IR_LT, c->in[0], 0), below, c->in[0]);
+    return op_if_negative(c, c->in[0], below);
 }
 
 static ir_value leaky_relu(op_call *c)
@@ -66,26 +79,36 @@ static ir_value shrink(op_call *c)
     return convert(c, y, dtype(c->in[0]));
 }
 
-static ir_value ramp(op_call *c, double alpha, double beta)
+/* It is flat at both corners. */
+ir_value op_ramp(op_call *c, ir_value x, double alpha, double beta)
 {
-    return clamp(c, with(c, IR_ADD, scaled(c, c->in[0], alpha), beta), 0, 1);
+    ir_value line = with(c, IR_ADD, scaled(c, x, alpha), beta), y = clamp(c, line, 0, 1);
+    ir_value flat = binary(c, IR_OR, with(c, IR_EQ, y, 0), with(c, IR_EQ, y, 1));
+    return op_differentiate_as(c, y, where(c, flat, like(c, x, 0), line));
 }
 
 static ir_value hard_sigmoid(op_call *c)
 {
-    return ramp(c, op_float(c, "alpha", 0.2F), op_float(c, "beta", 0.5));
+    return op_ramp(c, c->in[0], op_float(c, "alpha", 0.2F), op_float(c, "beta", 0.5));
 }
 
 static ir_value hard_swish(op_call *c)
 {
-    return mul(c, c->in[0], ramp(c, 1.0 / 6, 0.5));
+    return mul(c, c->in[0], op_ramp(c, c->in[0], 1.0 / 6, 0.5));
+}
+
+static void softplus_tangent(op_call *c, const ir_value *given, ir_value *found, const void *user)
+{
+    (void)user;
+    *found = mul(c, *given, unary(c, IR_LOGISTIC, c->in[0]));
 }
 
 /* log(1 + e^x), in a form that cannot overflow. */
 ir_value op_softplus(op_call *c, ir_value x)
 {
     ir_value tail = unary(c, IR_EXP, unary(c, IR_NEG, unary(c, IR_ABS, x)));
-    return add(c, with(c, IR_MAX, x, 0), unary(c, IR_LOG1P, tail));
+    ir_value y = add(c, with(c, IR_MAX, x, 0), unary(c, IR_LOG1P, tail));
+    return op_with_derivative(c, y, x, softplus_tangent);
 }
 
 static ir_value softplus(op_call *c)

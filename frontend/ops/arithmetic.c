@@ -1,5 +1,5 @@
 /* Elementwise arithmetic, comparisons, logic and casts. */
-#include "frontend/ops/formula.h"
+#include "frontend/ops/derivatives.h"
 
 #include <math.h>
 
@@ -47,7 +47,7 @@ static ir_value sign_of(op_call *c, ir_value x)
 
 static ir_value sign(op_call *c)
 {
-    return sign_of(c, c->in[0]);
+    return op_stop_gradient(c, sign_of(c, c->in[0]));
 }
 
 static ir_value mod(op_call *c)
@@ -58,7 +58,8 @@ static ir_value mod(op_call *c)
     ir_value y_negative = with(c, IR_LT, y, 0);
     ir_value signs_differ = binary(c, IR_XOR, with(c, IR_LT, r, 0), y_negative);
     ir_value zero = where(c, y_negative, like(c, y, -0.0), like(c, y, 0));
-    return where(c, with(c, IR_EQ, r, 0), zero, where(c, signs_differ, add(c, r, y), r));
+    ir_value exact = with(c, IR_EQ, r, 0), moved = where(c, signs_differ, add(c, r, y), r);
+    return op_differentiate_as(c, where(c, exact, zero, moved), where(c, exact, r, moved));
 }
 
 /* x to a power of at least 1. */
@@ -81,9 +82,13 @@ ir_value op_power(op_call *c, ir_value x, double exponent)
         y = whole_power(c, x, whole);
     } else {
         /* Unlike sqrt, pow takes -0 as 0 and -inf as inf. */
-        x = where(c, with(c, IR_EQ, x, -INFINITY), like(c, x, INFINITY), with(c, IR_ADD, x, 0));
-        y = unary(c, IR_SQRT, x);
-        y = whole ? mul(c, whole_power(c, x, whole), y) : y;
+        ir_value base =
+            where(c, with(c, IR_EQ, x, -INFINITY), like(c, x, INFINITY), with(c, IR_ADD, x, 0));
+        y = unary(c, IR_SQRT, base);
+        /* The product rule would give 0 * inf at 0. */
+        if (whole)
+            y = op_differentiate_as(c, mul(c, whole_power(c, base, whole), y),
+                                    with(c, IR_POW, x, size));
     }
     return exponent < 0 ? inverse(c, y) : y;
 }
@@ -120,18 +125,31 @@ static ir_value tangent(op_call *c)
     return divide(c, unary(c, IR_SIN, c->in[0]), unary(c, IR_COS, c->in[0]));
 }
 
+static ir_value cosine_of_sine(op_call *c, ir_value x)
+{
+    ir_value one = like(c, x, 1);
+    return unary(c, IR_SQRT, mul(c, sub(c, one, x), add(c, one, x)));
+}
+
+static void asin_tangent(op_call *c, const ir_value *given, ir_value *found, const void *user)
+{
+    (void)user;
+    *found = divide(c, *given, cosine_of_sine(c, c->in[0]));
+}
+
 static ir_value arc_sine(op_call *c)
 {
-    ir_value x = c->in[0], one = like(c, x, 1);
-    ir_value cosine = unary(c, IR_SQRT, mul(c, sub(c, one, x), add(c, one, x)));
-    return unary(c, IR_ATAN, divide(c, x, cosine));
+    ir_value x = c->in[0];
+    return op_with_derivative(c, unary(c, IR_ATAN, divide(c, x, cosine_of_sine(c, x))), x,
+                              asin_tangent);
 }
 
 static ir_value arc_cosine(op_call *c)
 {
     ir_value x = c->in[0], one = like(c, x, 1);
     ir_value half_tangent = unary(c, IR_SQRT, divide(c, sub(c, one, x), add(c, one, x)));
-    return scaled(c, unary(c, IR_ATAN, half_tangent), 2);
+    return op_differentiate_as(c, scaled(c, unary(c, IR_ATAN, half_tangent), 2),
+                               unary(c, IR_NEG, arc_sine(c)));
 }
 
 /* e^x / 2, which is finite a little further than e^x. */
@@ -141,18 +159,34 @@ static ir_value half_exp(op_call *c, ir_value x)
     return mul(c, scaled(c, root, 0.5), root);
 }
 
+static ir_value hyperbolic_cosine(op_call *c);
+
+/* These formulas work on |x|, which would lose their derivatives at 0. */
+static void sinh_tangent(op_call *c, const ir_value *given, ir_value *found, const void *user)
+{
+    (void)user;
+    *found = mul(c, *given, hyperbolic_cosine(c));
+}
+
 static ir_value hyperbolic_sine(op_call *c)
 {
     ir_value a = unary(c, IR_ABS, c->in[0]), t = unary(c, IR_EXPM1, a);
     ir_value small = scaled(c, add(c, t, divide(c, t, with(c, IR_ADD, t, 1))), 0.5);
     ir_value size = where(c, with(c, IR_LT, a, LARGE_FOR_EXP), small, half_exp(c, a));
-    return mul(c, sign_of(c, c->in[0]), size);
+    return op_with_derivative(c, mul(c, sign_of(c, c->in[0]), size), c->in[0], sinh_tangent);
+}
+
+static void cosh_tangent(op_call *c, const ir_value *given, ir_value *found, const void *user)
+{
+    (void)user;
+    *found = mul(c, *given, hyperbolic_sine(c));
 }
 
 static ir_value hyperbolic_cosine(op_call *c)
 {
     ir_value half = half_exp(c, unary(c, IR_ABS, c->in[0]));
-    return add(c, half, divide(c, like(c, half, 0.25), half));
+    ir_value y = add(c, half, divide(c, like(c, half, 0.25), half));
+    return op_with_derivative(c, y, c->in[0], cosh_tangent);
 }
 
 /* log(1 + t) for moderate x, and log(2x) beyond. */
@@ -162,12 +196,19 @@ static ir_value area(op_call *c, ir_value x, ir_value t)
     return where(c, with(c, IR_LT, x, LARGE_FOR_SQUARE), unary(c, IR_LOG1P, t), large);
 }
 
+static void asinh_tangent(op_call *c, const ir_value *given, ir_value *found, const void *user)
+{
+    (void)user;
+    *found = divide(c, *given, unary(c, IR_SQRT, with(c, IR_ADD, square(c, c->in[0]), 1)));
+}
+
 static ir_value area_sine(op_call *c)
 {
     ir_value a = unary(c, IR_ABS, c->in[0]), aa = square(c, a);
     ir_value root = unary(c, IR_SQRT, with(c, IR_ADD, aa, 1));
     ir_value t = add(c, a, divide(c, aa, with(c, IR_ADD, root, 1)));
-    return mul(c, sign_of(c, c->in[0]), area(c, a, t));
+    return op_with_derivative(c, mul(c, sign_of(c, c->in[0]), area(c, a, t)), c->in[0],
+                              asinh_tangent);
 }
 
 static ir_value area_cosine(op_call *c)
@@ -183,11 +224,20 @@ static ir_value area_tangent(op_call *c)
     return scaled(c, sub(c, unary(c, IR_LOG1P, x), unary(c, IR_LOG1P, unary(c, IR_NEG, x))), 0.5);
 }
 
+/* On a bound, x keeps the whole derivative. */
+ir_value op_clip(op_call *c, ir_value x, ir_value lo, ir_value hi)
+{
+    if (lo)
+        x = op_differentiate_as(c, binary(c, IR_MAX, x, lo), where(c, less(c, x, lo), lo, x));
+    if (hi)
+        x = op_differentiate_as(c, binary(c, IR_MIN, x, hi), where(c, less(c, hi, x), hi, x));
+    return x;
+}
+
 static ir_value clip(op_call *c)
 {
-    ir_value x = c->in[0];
-    x = c->in[1] ? binary(c, IR_MAX, x, op_scalar(c, 1)) : x;
-    return c->in[2] ? binary(c, IR_MIN, x, op_scalar(c, 2)) : x;
+    return op_clip(c, c->in[0], c->in[1] ? op_scalar(c, 1) : NULL,
+                   c->in[2] ? op_scalar(c, 2) : NULL);
 }
 
 static ir_value is_nan(op_call *c)

@@ -124,7 +124,9 @@ static ir_value attention(op_call *c)
     ir_value bias = attention_bias(c, scores);
     ir_value biased = bias ? add(c, capped, broadcast(c, bias, scores->type.shape)) : capped;
     bool in_f64 = op_dtype(c, "softmax_precision", IR_F32) == IR_F64;
-    ir_value weights = op_softmax(c, in_f64 ? convert(c, biased, IR_F64) : biased, 1U << FEATURES);
+    /* The NaNs of a blind row would reach a gradient, though no result shows them. */
+    ir_value seen = c->cx->differentiates ? zero_if_blind(c, biased, bias) : biased;
+    ir_value weights = op_softmax(c, in_f64 ? convert(c, seen, IR_F64) : seen, 1U << FEATURES);
     weights = convert(c, weights, dtype(q));
 
     int64_t shown = op_int(c, "qk_matmul_output_mode", 0);

@@ -26,7 +26,18 @@ typedef struct op_derivative {
 void op_set_derivative(op_call *c, const op_derivative *derivative, ir_value *results);
 /* The same for y = f(x). */
 ir_value op_with_derivative(op_call *c, ir_value y, ir_value x, op_linear_map *forward);
+/* y, with the derivatives of `twin`: another formula for it, which takes the wanted side at a kink,
+ * or is smooth where y's is not. */
+ir_value op_differentiate_as(op_call *c, ir_value y, ir_value twin);
 /* x, as a constant to every derivative. */
 ir_value op_stop_gradient(op_call *c, ir_value x);
+
+/* Whether the row is one of op_derivatives. */
+bool op_differentiates(const op_row *row);
+/* A value that a derivative is taken with respect to must be a variable from its definition on, or
+ * it could be folded, or shared with an equal one. The first finds their names in a graph, and
+ * deals with those that have values; the second with each node's results. */
+map op_begin_variables(expand_site *site, const resolved_graph *graph);
+void op_note_variables(expand_site *site, const map *variables, const model_names *defined);
 
 #endif

@@ -144,6 +144,15 @@ ir_value op_pad_axis(op_call *c, ir_value x, ir_value fill, int axis, dim before
 
 /* Formulas that one family lends to others. Reduced axes stay, with extent 1. */
 ir_value op_power(op_call *c, ir_value x, double exponent);
+ir_value op_relu(op_call *c, ir_value x);
+/* x, or `below` where x is negative. */
+ir_value op_if_negative(op_call *c, ir_value x, ir_value below);
+/* alpha * x + beta, held to [0, 1]. */
+ir_value op_ramp(op_call *c, ir_value x, double alpha, double beta);
+/* Either bound may be NULL. */
+ir_value op_clip(op_call *c, ir_value x, ir_value lo, ir_value hi);
+/* The p-th root of a sum of powers. As a norm, it is flat where that is 0. */
+ir_value op_norm_root(op_call *c, ir_value sum, double p);
 ir_value op_softplus(op_call *c, ir_value x);
 ir_value op_mean(op_call *c, ir_value x, unsigned axes);
 ir_value op_first_extreme(op_call *c, ir_op combine, ir_value x, int axis);

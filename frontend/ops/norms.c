@@ -1,11 +1,37 @@
 /* Softmax and the normalizations. Variances take two passes, since E[x^2] - E[x]^2 cancels. */
-#include "frontend/ops/formula.h"
+#include "frontend/ops/derivatives.h"
+
+/* y = f(x) along the axes, with the derivative `forward`. */
+static ir_value along_axes(op_call *c, ir_value y, ir_value x, unsigned axes,
+                           op_linear_map *forward)
+{
+    const unsigned *kept = arena_copy(&c->cx->arena, &axes, sizeof axes);
+    op_set_derivative(c, &(op_derivative){forward, NULL, kept, 1, 1, &x}, &y);
+    return y;
+}
+
+/* t, less its mean under the weights p. */
+static ir_value centered_under(op_call *c, ir_value t, ir_value p, const unsigned *axes)
+{
+    return sub(c, t, reduce(c, IR_ADD, mul(c, t, p), *axes));
+}
+
+static void softmax_tangent(op_call *c, const ir_value *given, ir_value *found, const void *axes)
+{
+    *found = mul(c, c->out[0], centered_under(c, *given, c->out[0], axes));
+}
+
+static void log_softmax_tangent(op_call *c, const ir_value *given, ir_value *found,
+                                const void *axes)
+{
+    *found = centered_under(c, *given, unary(c, IR_EXP, c->out[0]), axes);
+}
 
 /* Subtracting the maximum keeps exp finite. */
 ir_value op_softmax(op_call *c, ir_value x, unsigned axes)
 {
     ir_value e = unary(c, IR_EXP, sub(c, x, reduce(c, IR_MAX, x, axes)));
-    return divide(c, e, reduce(c, IR_ADD, e, axes));
+    return along_axes(c, divide(c, e, reduce(c, IR_ADD, e, axes)), x, axes, softmax_tangent);
 }
 
 /* The sum of e, less 1. Terms that are 1 are summed apart, or they would swallow the small ones. */
@@ -18,9 +44,9 @@ static ir_value excess_over_one(op_call *c, ir_value e, ir_value is_one, unsigne
 
 ir_value op_log_softmax(op_call *c, ir_value x, unsigned axes)
 {
-    x = sub(c, x, reduce(c, IR_MAX, x, axes));
-    ir_value excess = excess_over_one(c, unary(c, IR_EXP, x), with(c, IR_EQ, x, 0), axes);
-    return sub(c, x, unary(c, IR_LOG1P, excess));
+    ir_value gap = sub(c, x, reduce(c, IR_MAX, x, axes));
+    ir_value excess = excess_over_one(c, unary(c, IR_EXP, gap), with(c, IR_EQ, gap, 0), axes);
+    return along_axes(c, sub(c, gap, unary(c, IR_LOG1P, excess)), x, axes, log_softmax_tangent);
 }
 
 /* The node that computed x, past any rounding of that operator's own result to 16 bits. */
@@ -200,7 +226,7 @@ static ir_value lp_norm(op_call *c)
     int64_t p = op_int(c, "p", 2);
     op_require(c, p == 1 || p == 2, "attribute 'p' must be 1 or 2");
     ir_value norm = p == 1 ? reduce(c, IR_ADD, unary(c, IR_ABS, x), axes)
-                           : unary(c, IR_SQRT, reduce(c, IR_ADD, square(c, x), axes));
+                           : op_norm_root(c, reduce(c, IR_ADD, square(c, x), axes), 2);
     return where(c, with(c, IR_EQ, norm, 0), like(c, x, 0), divide(c, x, norm));
 }
 

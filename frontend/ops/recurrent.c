@@ -63,22 +63,23 @@ static ir_value activate(op_call *c, const activation *f, ir_value x)
     switch (f->kind) {
     case SIGMOID: return unary(c, IR_LOGISTIC, x);
     case TANH: return unary(c, IR_TANH, x);
-    case RELU: return with(c, IR_MAX, x, 0);
+    case RELU: return op_relu(c, x);
     case SOFTSIGN: return divide(c, x, with(c, IR_ADD, unary(c, IR_ABS, x), 1));
     case SOFTPLUS: return op_softplus(c, x);
     case AFFINE: return with(c, IR_ADD, scaled(c, x, f->alpha), f->beta);
-    case LEAKY_RELU: return where(c, with(c, IR_LT, x, 0), scaled(c, x, f->alpha), x);
+    case LEAKY_RELU: return op_if_negative(c, x, scaled(c, x, f->alpha));
     case THRESHOLDED_RELU: return where(c, with(c, IR_LT, x, f->alpha), like(c, x, 0), x);
     case SCALED_TANH: return scaled(c, unary(c, IR_TANH, scaled(c, x, f->beta)), f->alpha);
-    case HARD_SIGMOID: return clamp(c, with(c, IR_ADD, scaled(c, x, f->alpha), f->beta), 0, 1);
-    default: return where(c, with(c, IR_LT, x, 0), scaled(c, unary(c, IR_EXPM1, x), f->alpha), x);
+    case HARD_SIGMOID: return op_ramp(c, x, f->alpha, f->beta);
+    default: return op_if_negative(c, x, scaled(c, unary(c, IR_EXPM1, x), f->alpha));
     }
 }
 
 static ir_value gate(op_call *c, const layer *l, int which, ir_value x)
 {
     double clip = op_float(c, "clip", 0);
-    return activate(c, &l->activations[which], op_attr(c, "clip") ? clamp(c, x, -clip, clip) : x);
+    return activate(c, &l->activations[which],
+                    op_attr(c, "clip") ? op_clip(c, x, like(c, x, -clip), like(c, x, clip)) : x);
 }
 
 /* The operand's part for this direction, as the step sees it. */

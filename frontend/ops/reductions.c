@@ -1,5 +1,6 @@
 /* Reductions and running reductions. */
 #include "frontend/ops/body.h"
+#include "frontend/ops/derivatives.h"
 
 #include <float.h>
 #include <math.h>
@@ -22,10 +23,22 @@ static ir_value real_function(op_call *c, ir_op op, ir_value x)
 static ir_value log_sum_exp(op_call *c, ir_value given, unsigned axes)
 {
     ir_value x = ir_is_float(dtype(given)) ? given : convert(c, given, IR_F64);
-    ir_value top = reduce(c, IR_MAX, x, axes);
+    ir_value top = op_stop_gradient(c, reduce(c, IR_MAX, x, axes));
     top = where(c, with(c, IR_LT, unary(c, IR_ABS, top), INFINITY), top, like(c, x, 0));
     ir_value sum = reduce(c, IR_ADD, unary(c, IR_EXP, sub(c, x, top)), axes);
     return convert(c, add(c, unary(c, IR_LOG, sum), top), dtype(given));
+}
+
+ir_value op_norm_root(op_call *c, ir_value sum, double p)
+{
+    ir_value y = p == 2 ? unary(c, IR_SQRT, sum) : op_power(c, sum, 1 / p);
+    return op_differentiate_as(c, y, where(c, with(c, IR_EQ, sum, 0), like(c, y, 0), y));
+}
+
+static ir_value euclidean_norm(op_call *c, ir_value x, unsigned axes)
+{
+    ir_value sum = reduce(c, IR_ADD, square(c, x), axes);
+    return ir_is_float(dtype(x)) ? op_norm_root(c, sum, 2) : real_function(c, IR_SQRT, sum);
 }
 
 static ir_value extreme(op_call *c, ir_op combine, ir_value x, unsigned axes)
@@ -45,7 +58,7 @@ static ir_value reduce_by_variant(op_call *c, ir_value x, unsigned axes)
     case MINIMUM: return extreme(c, IR_MIN, x, axes);
     case MEAN: return op_mean(c, x, axes);
     case L1: return reduce(c, IR_ADD, unary(c, IR_ABS, x), axes);
-    case L2: return real_function(c, IR_SQRT, reduce(c, IR_ADD, square(c, x), axes));
+    case L2: return euclidean_norm(c, x, axes);
     case SUM_SQUARE: return reduce(c, IR_ADD, square(c, x), axes);
     case LOG_SUM: return real_function(c, IR_LOG, reduce(c, IR_ADD, x, axes));
     default: return log_sum_exp(c, x, axes);
@@ -117,6 +130,7 @@ static ir_value cumulative_log_sum_exp(op_call *c)
     ir_value x = op_move_axis(c, c->in[0], axis, 0);
     double most = dtype(x) == IR_F64 ? DBL_MAX : FLT_MAX;
     ir_value top = clamp(c, op_checked(c, ir_scan(c->b, IR_MAX, x, 0)), -most, most);
+    top = op_stop_gradient(c, top);
     ir_value earlier = op_pad_axis(c, top, like(c, x, -most), 0, fixed(c, 1), fixed(c, -1));
     ir_value inputs[] = {unary(c, IR_EXP, sub(c, earlier, top)), unary(c, IR_EXP, sub(c, x, top))};
     ir_shape rest = {0};

@@ -6,12 +6,31 @@
 #include <string.h>
 
 const op_family *const op_families[] = {
-    &op_arithmetic,     &op_activations,     &op_shapes,  &op_slices,
-    &op_indexing,       &op_reductions,      &op_norms,   &op_products,
-    &op_linear_algebra, &op_complex_numbers, &op_windows, &op_sampling,
-    &op_attention,      &op_recurrent,       &op_control, &op_sequences,
-    &op_quantization,   &op_quantized,       &op_losses,  &op_selection,
-    &op_signal,         &op_packing,         &op_ml,      NULL,
+    &op_arithmetic,
+    &op_activations,
+    &op_shapes,
+    &op_slices,
+    &op_indexing,
+    &op_reductions,
+    &op_norms,
+    &op_products,
+    &op_linear_algebra,
+    &op_complex_numbers,
+    &op_windows,
+    &op_sampling,
+    &op_attention,
+    &op_recurrent,
+    &op_control,
+    &op_sequences,
+    &op_quantization,
+    &op_quantized,
+    &op_losses,
+    &op_derivatives,
+    &op_selection,
+    &op_signal,
+    &op_packing,
+    &op_ml,
+    NULL,
 };
 
 const op_refusal op_refusals[] = {

@@ -1,6 +1,8 @@
 /* Convolution and pooling, over [N, C, spatial..]. Padding is a primitive of its own. */
 #include "frontend/ops/windows.h"
 
+#include "ir/axes.h"
+
 #include <inttypes.h>
 
 /* The attribute's `count` numbers, each at least `least`, which is also their default. */
@@ -103,68 +105,12 @@ static ir_value conv(op_call *c)
     return op_convolve(c, c->in[0], c->in[1], c->in[2]);
 }
 
-/* Output q * stride + phase of a transposed convolution takes only the taps k for which
- * k * dilation = phase (mod stride), so each phase is an ordinary convolution with those taps
- * reversed. This one is numbered in row-major order, and has the extents in `shape`. */
-static ir_value transposed_phase(op_call *c, ir_value x, ir_value w, const geometry *g,
-                                 int64_t number, ir_shape shape)
-{
-    geometry dense = *g;
-    for (int axis = g->rank - 1; axis >= SPATIAL; axis--) {
-        int64_t stride = g->window.stride[axis], dilation = g->window.dilation[axis];
-        int64_t phase = number % stride, first = 0, last = 0, count = 0;
-        number /= stride;
-        for (int64_t k = 0; k < g->window.size[axis]; k++) {
-            if (k * dilation % stride == phase) {
-                first = count++ ? first : k;
-                last = k;
-            }
-        }
-        if (count == 0)
-            return broadcast(c, like(c, x, 0), shape);
-        int64_t step = count > 1 ? (last - first) / (count - 1) : stride;
-        w = op_checked(c, ir_slice_axis(c->b, w, axis, fixed(c, last), -step, fixed(c, count)));
-        dense.window.stride[axis] = 1;
-        dense.window.dilation[axis] = step * dilation / stride;
-        dense.before[axis] = fixed(c, last * dilation / stride);
-        dense.after[axis] =
-            dim_addi(dim_sub(shape.at[axis], extent(x, axis)), -(first * dilation / stride));
-    }
-    return convolve(c, x, w, &dense);
-}
-
-/* The whole result, before any of its edges are cut off. */
-static ir_value interleave_phases(op_call *c, ir_value x, ir_value w, const geometry *g)
-{
-    ir_shape shape = x->type.shape;
-    shape.at[1] = extent(w, 0);
-    int64_t count = 1;
-    for (int axis = SPATIAL; axis < g->rank; axis++) {
-        shape.at[axis] =
-            dim_addi(shape.at[axis], (window_span(g, axis) - 1) / g->window.stride[axis]);
-        count *= g->window.stride[axis];
-        op_require(c, count <= OP_MAX_UNROLL, "the strides multiply to more than %d",
-                   OP_MAX_UNROLL);
-    }
-    ir_value *phases = NEW_ARRAY(&c->cx->arena, ir_value, count);
-    for (int i = 0; i < count; i++)
-        phases[i] = op_unsqueeze(c, transposed_phase(c, x, w, g, i, shape), 0);
-    ir_value y = concat(c, (int)count, phases, 0);
-    for (int axis = SPATIAL; axis < g->rank; axis++) {
-        y = op_split_axis(c, y, 0, fixed(c, g->window.stride[axis]));
-        y = op_merge_axes(c, op_move_axis(c, y, 0, axis + 2), axis + 1, 2);
-    }
-    return op_squeeze(c, y, 1U);
-}
-
 static ir_value conv_transpose(op_call *c)
 {
     ir_value x = c->in[0], w = c->in[1];
     geometry g = op_geometry(c, x, w);
-    /* [C, M / groups, ..] becomes [M, C / groups, ..]. */
-    w = op_split_axis(c, w, 0, fixed(c, op_positive(c, "group", 1)));
-    ir_value y = interleave_phases(c, x, op_merge_axes(c, op_move_axis(c, w, 2, 1), 0, 2), &g);
-
+    int64_t groups = op_positive(c, "group", 1);
+    dim lengths[IR_MAX_RANK] = {0};
     int64_t extra[IR_MAX_RANK] = {0};
     read_numbers(c, "output_padding", g.rank - SPATIAL, 0, extra + SPATIAL);
     int_list wanted = op_ints(c, "output_shape");
@@ -179,10 +125,12 @@ static ir_value conv_transpose(op_call *c)
             length = wanted.count ? fixed(c, wanted.at[wanted.count - g.rank + axis]) : same;
             share_padding(&g, axis, dim_max(dim_sub(full, length), fixed(c, 0)));
         }
-        g.after[axis] = dim_sub(dim_add(length, g.before[axis]), extent(y, axis));
-        g.before[axis] = dim_muli(g.before[axis], -1);
+        require_le(c, fixed(c, 0), length, "cropping must not remove more than there is");
+        lengths[axis] = length;
     }
-    return biased(c, padded(c, y, like(c, y, 0), &g), c->in[2]);
+    w = ir_swap_filters(c->b, w, groups);
+    ir_value y = ir_conv_transposed(c->b, x, w, &g.window, groups, g.before, lengths);
+    return biased(c, op_checked(c, y), c->in[2]);
 }
 
 /* Under ceil_mode a last, partial window counts, unless it would start in the padding. */
@@ -294,7 +242,7 @@ static ir_value lp_pool(op_call *c)
 {
     geometry g = forward_geometry(c, c->in[0], NULL);
     double p = (double)op_positive(c, "p", 2);
-    return op_power(c, pool(c, IR_ADD, op_power(c, unary(c, IR_ABS, c->in[0]), p), &g), 1 / p);
+    return op_norm_root(c, pool(c, IR_ADD, op_power(c, unary(c, IR_ABS, c->in[0]), p), &g), p);
 }
 
 static unsigned spatial_axes(op_call *c)
@@ -316,7 +264,7 @@ static ir_value global_lp_pool(op_call *c)
 {
     double p = (double)op_positive(c, "p", 2);
     ir_value powers = op_power(c, unary(c, IR_ABS, c->in[0]), p);
-    return op_power(c, reduce(c, IR_ADD, powers, spatial_axes(c)), 1 / p);
+    return op_norm_root(c, reduce(c, IR_ADD, powers, spatial_axes(c)), p);
 }
 
 static ir_value max_unpool(op_call *c)
