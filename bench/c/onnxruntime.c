@@ -1,6 +1,8 @@
-/* ONNX Runtime with every graph optimization, spinning threads (its default) and bound buffers. */
+/* ONNX Runtime with every graph optimization, spinning threads (its default) and bound buffers.
+ * With TGBENCH_U8U8 in the environment, it uses the integer products that never saturate. */
 #include <err.h>
 #include <onnxruntime_c_api.h>
+#include <stdlib.h>
 
 #include "bench/c/harness.h"
 
@@ -36,6 +38,8 @@ void engine_open(const job *j)
     check(api->SetSessionGraphOptimizationLevel(options, ORT_ENABLE_ALL));
     check(api->SetIntraOpNumThreads(options, j->threads));
     check(api->SetInterOpNumThreads(options, 1));
+    if (getenv("TGBENCH_U8U8"))
+        check(api->AddSessionConfigEntry(options, "session.x64quantprecision", "1"));
     check(api->CreateSession(environment, j->source, options, &session));
 
     OrtMemoryInfo *memory;

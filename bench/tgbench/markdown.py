@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from .results import Race
+
 ABSENT = "-"
 
 
@@ -22,6 +24,10 @@ def duration(seconds: float | None) -> str:
     unit, scale = ("µs", 1e6) if seconds < 1e-3 else ("ms", 1e3) if seconds < 1 else ("s", 1)
     value = seconds * scale
     return f"{value:.{2 if value < 10 else 1 if value < 100 else 0}f} {unit}"
+
+
+def time_cell(race: Race, engine: str) -> str:
+    return "failed" if engine in race["failures"] else duration(race["seconds"].get(engine))
 
 
 def mebibytes(count: int) -> str:

@@ -124,7 +124,7 @@ def dscnn() -> Model:
     return untrained(nn.Sequential(*layers), (1, 49, 10))
 
 
-def resnet(name: str) -> Model:
+def pretrained(name: str) -> Model:
     """A pretrained classifier, on a photograph so that its top classes stand apart."""
     module = timm.create_model(name, pretrained=True)
     transform = timm.data.create_transform(**timm.data.resolve_model_data_config(module))
@@ -152,9 +152,10 @@ MODELS: dict[str, Callable[[], Model]] = {
     "mobilenetv3": lambda: untrained(torchvision.models.mobilenet_v3_small(), IMAGE),
     "mobilenetv2": lambda: untrained(torchvision.models.mobilenet_v2(), IMAGE),
     "efficientnet": lambda: untrained(torchvision.models.efficientnet_b0(), IMAGE),
-    "resnet18": partial(resnet, "resnet18.a1_in1k"),
-    "resnet50": partial(resnet, "resnet50.a1_in1k"),
+    "resnet18": partial(pretrained, "resnet18.a1_in1k"),
+    "resnet50": partial(pretrained, "resnet50.a1_in1k"),
     "vit": lambda: untrained(timm.create_model("vit_small_patch16_224"), IMAGE),
+    "vit_trained": partial(pretrained, "vit_small_patch16_224.augreg_in21k_ft_in1k"),
     **{name: partial(minilm, length) for name, length in MINILM_LENGTHS.items()},
 }
 

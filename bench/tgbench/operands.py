@@ -76,6 +76,7 @@ class Case:
         opset: int = 0,
         captured: dict[str, Operand] | None = None,
         text: str = "",
+        domain: str = "",  # For an operator that the onnx package does not know.
         **attributes: Any,
     ) -> None:
         self.name, self.operator = name, name.partition("_")[0]
@@ -83,6 +84,6 @@ class Case:
             x if x is None or isinstance(x, Operand) else fixed(given(x)) for x in operands
         ]
         self.results, self.opset, self.attributes = results, opset, attributes
-        self.captured = captured or {}
+        self.captured, self.domain = captured or {}, domain
         self.nodes = list(parse_graph(f"case () => () {{ {text} }}").node)
         self.covers = {self.operator, *(node.op_type for node in self.nodes)}

@@ -1,5 +1,6 @@
 """At least one large, realistic use of each supported operator, grouped as in its manual page."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -382,6 +383,42 @@ QUANTIZATION = [
     Case("QuantizeLinear", IMAGE, 0.0235, U8[1]),
 ]
 
+runtime_case = partial(Case, domain="com.microsoft")
+CODES, ROWS, COLUMNS = octets(*MAPS), octets(128, 768), int8_weights(768, 768)
+NIBBLES = fixed(octets(768, 24, 16)), weights(768, 24)
+ONNX_RUNTIME = [
+    runtime_case("DynamicQuantizeMatMul", floats(128, 768), COLUMNS, *I8),
+    runtime_case(
+        "GatherBlockQuantized",
+        *(fixed(octets(30000, 384)), ints(512, high=30000), weights(30000, 24)),
+        block_size=32,
+    ),
+    runtime_case("MatMulIntegerToFloat", ROWS, COLUMNS, U8[0], I8[0], U8[1]),
+    runtime_case("MatMulNBits", floats(128, 768), *NIBBLES, K=768, N=768, bits=4, block_size=32),
+    runtime_case("MatMulNBits_row", floats(1, 768), *NIBBLES, K=768, N=768, bits=4, block_size=32),
+    runtime_case("QGemm", ROWS, *U8, COLUMNS, *I8, None, *RESULT),
+    runtime_case("QLinearAdd", CODES, *U8, CODES, *U8, *U8),
+    runtime_case("QLinearAveragePool", CODES, *U8, *U8, kernel_shape=[2, 2], strides=[2, 2]),
+    runtime_case("QLinearConcat", *RESULT, CODES, *U8, CODES, *RESULT, axis=1),
+    runtime_case("QLinearGlobalAveragePool", octets(1, 2048, 7, 7), *U8, *U8),
+    runtime_case("QLinearLeakyRelu", CODES, *U8, *U8, alpha=0.25),
+    runtime_case("QLinearMul", CODES, *U8, CODES, *U8, *RESULT),
+    runtime_case("QLinearSigmoid", CODES, *U8, 2.0**-8, np.uint8(0)),
+    runtime_case("QLinearWhere", MASK, CODES, *U8, CODES, *U8, *U8),
+    runtime_case(
+        "QLinearSoftmax",
+        *(octets(4096, 16), *U8, 2.0**-4, np.uint8(0)),  # Coarse, so that none is near a tie.
+        text="y0 = com.microsoft.QLinearSoftmax <opset = 13> (x0, x1, x2, x3, x4)",
+    ),
+    # Weights of 0, since ONNX Runtime rounds the activations and tgcc does not.
+    runtime_case(
+        "DynamicQuantizeLSTM",
+        *(floats(64, 1, 256), *[np.zeros((1, 256, 1024), np.int8)] * 2, weights(1, 2048)),
+        *(None, None, None, None, *([1.0], np.zeros(1, np.int8)) * 2),
+        hidden_size=256,
+    ),
+]
+
 LOSSES = each("NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss", SCORES, ints(128, high=10000))
 
 # A detector's boxes over a 640x640 image, as centres and sizes, and scores of which few pass.
@@ -465,6 +502,7 @@ CASES = {
     for case in (
         *(ARITHMETIC + ACTIVATIONS + SHAPES + SLICES + INDEXING + REDUCTIONS + NORMALIZATION),
         *(PRODUCTS + WINDOWS + RESAMPLING + ATTENTION + RECURRENT + CONTROL + SEQUENCES),
+        *ONNX_RUNTIME,
         *(QUANTIZATION + LOSSES + SELECTION + REGIONS + SPECTRA + ALGEBRA + PACKING + CLASSICAL),
     )
 }

@@ -21,6 +21,8 @@ USUAL_OPSET = 21  # ONNX Runtime's kernels trail the newest opsets.
 
 
 def opset(case: Case) -> onnx.OperatorSetIdProto:
+    if case.domain:
+        return helper.make_opsetid(case.domain, 1)
     schemas = [s for s in onnx.defs.get_all_schemas_with_history() if s.name == case.operator]
     first, domain = min((schema.since_version, schema.domain) for schema in schemas)
     return helper.make_opsetid(domain, case.opset or (first if domain else max(USUAL_OPSET, first)))
@@ -54,7 +56,8 @@ def build(case: Case) -> tuple[onnx.ModelProto, Tensors]:
         [numpy_helper.from_array(x, name) for name, x in constants.items()],
     )
     opsets = [own, helper.make_opsetid("", USUAL_OPSET)] if own.domain else [own]
-    return helper.make_model_gen_version(graph, opset_imports=opsets), inputs
+    version = helper.find_min_ir_version_for(opsets, ignore_unknown=True)
+    return helper.make_model(graph, opset_imports=opsets, ir_version=version), inputs
 
 
 def export(exported: Exported) -> None:

@@ -40,6 +40,8 @@ class Runner:
         self.seconds = statistics.median(self.samples)
 
     def check(self, onnx_runtime: accuracy.Errors, *, classifier: bool) -> None:
+        if self.worker.job.lossy:
+            return
         problem = accuracy.excess(self.errors, onnx_runtime)
         if classifier and not problem:
             problem = accuracy.misranking(self.outputs, self.worker.job.data.expected)

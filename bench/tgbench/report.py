@@ -3,9 +3,9 @@
 import statistics
 from collections.abc import Iterator, Sequence
 
-from . import workloads
-from .markdown import ABSENT, duration, mebibytes, table, times, verdict
-from .results import AnyRow, Cost, CostRow, LatencyRow, Race, Results, Row, WorkspaceRow
+from . import narrow_report, workloads
+from .markdown import ABSENT, duration, mebibytes, table, time_cell, times, verdict
+from .results import AnyRow, Cost, CostRow, LatencyRow, Results, Row, WorkspaceRow
 from .scores import by_threads, limit, means, score
 from .workloads import MINILM_LENGTHS, WORKLOADS, ZOO
 
@@ -29,10 +29,6 @@ def machine(results: Results) -> Iterator[str]:
         for threads, limits in results["limits"].items()
     )
     yield table(["Threads", "FMA peak", "Memory bandwidth"], rows)
-
-
-def time_cell(race: Race, engine: str) -> str:
-    return "failed" if engine in race["failures"] else duration(race["seconds"].get(engine))
 
 
 def latency_cells(row: LatencyRow, engines: Sequence[str]) -> Iterator[str]:
@@ -206,6 +202,7 @@ def operators(results: Results) -> Iterator[str]:
 
 def failures(results: Results) -> list[str]:
     timed = [*results["latency"], *results["symbolic"], *results["scaling"], *results["zoo"]]
+    timed += [*results["reduced"], *results["quantized"]]
     found = [(row["workload"], row["race"]["failures"]) for row in timed]
     found += [(row["workload"], row["failures"]) for row in results["compile"] + results["startup"]]
     found += [(row["workload"], row["failures"]) for row in results["workspace"]]
@@ -250,6 +247,8 @@ def page(results: Results) -> str:
         (results["workspace"], workspace),
         (results["zoo"], zoo),
         (results["operators"], operators),
+        (results["reduced"], narrow_report.reduced),
+        (results["quantized"], narrow_report.quantized),
     ):
         if rows:
             blocks += section(results)

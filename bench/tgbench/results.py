@@ -33,6 +33,18 @@ class LatencyRow(Row):
     limits: Limits  # With the bandwidth for a buffer of `traffic` bytes, which may fit a cache.
 
 
+class Quality(TypedDict):
+    """Of embeddings or class scores on real inputs, against those in f32."""
+
+    distance: float  # The norm of all differences, over that of all the f32 values.
+    cosine: float  # The least of any input.
+    same_top: int  # The inputs whose largest value kept its place.
+
+
+class LossyRow(Row):
+    quality: dict[str, Quality]  # By entrant.
+
+
 @final
 class CostRow(TypedDict):
     workload: str
@@ -64,3 +76,5 @@ class Results(TypedDict):
     workspace: list[WorkspaceRow]
     zoo: list[Row]  # Entrants are engines.
     operators: list[Row]  # Entrants are engines.
+    reduced: list[LossyRow]  # Entrants are engines.
+    quantized: list[LossyRow]  # Entrants are "tgcc", "ort" and "ort-u8u8".

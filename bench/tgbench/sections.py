@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from . import narrow_sections
 from .engines import ENGINES, ONNX_RUNTIMES
 from .operator_cases import CASES
 from .process import EngineError, confined, run
@@ -196,5 +197,7 @@ SECTIONS: dict[str, Callable[[Bench], Iterator[AnyRow]]] = {
     "workspace": workspace,
     "zoo": zoo,
     "operators": operators,
+    "reduced": narrow_sections.reduced,
+    "quantized": narrow_sections.quantized,
 }
-NEED_TGCC = ("symbolic", "scaling", "compile", "workspace", "zoo", "operators")
+NEED_TGCC = ("symbolic", "scaling", "compile", "workspace", "zoo", "operators", "reduced")

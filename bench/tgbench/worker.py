@@ -34,6 +34,7 @@ class Job:
     command: Sequence[Word]  # PROGRAM SOURCE
     threads: int
     data: Exported
+    lossy: bool = False  # Its error is reported, and is no failure.
 
 
 def output_dtype(expected: NDArray[Any]) -> str:
