@@ -27,7 +27,7 @@ install(TARGETS tgrt tgcc_shared EXPORT tgccLibraries
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/tgcc TYPE INCLUDE)
 install(DIRECTORY runtime/ DESTINATION ${runtime_folder})
-install(DIRECTORY docs examples TYPE DOC PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY docs examples TYPE DOC REGEX "/(__pycache__|build)$" EXCLUDE)
 install(FILES README.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 

@@ -193,6 +193,20 @@ def test_pkg_config(prefix, examples):
     assert re.search(r"\[libtgcc\.so\.\d", run("readelf", "--dynamic", "load"))
 
 
+def test_a_cplusplus_project_can_link_the_compiler(prefix):
+    Path("main.cpp").write_text("""#include <tgcc/compile.h>
+        int main() { tg_model *m; return tg_model_load("no.json", &m, nullptr) == TG_OK; }""")
+    Path("CMakeLists.txt").write_text("""cmake_minimum_required(VERSION 3.21)
+        project(load CXX)
+        find_package(tgcc REQUIRED)
+        find_package(tgcc REQUIRED)
+        add_executable(load main.cpp)
+        target_link_libraries(load PRIVATE tgcc::compiler)""")
+    configure(".")
+    build()
+    run("build/load")
+
+
 def test_the_manual_holds_every_word_of_the_help(prefix):
     page = prefix / "share" / "man" / "man1" / "tgcc.1"
     assert run("groff", "-man", "-ww", "-z", page) == ""
