@@ -1,7 +1,6 @@
 /* The functions of a complex number that are not linear, and the operators that make one or take it
- * apart. None overflows or underflows before its result does. Each choice between two forms keeps
- * the form not taken finite, so that derivatives are right as well as values. */
-#include "frontend/ops/formula.h"
+ * apart. None overflows or underflows long before its result does. */
+#include "frontend/ops/complex_derivative.h"
 
 #include <math.h>
 
@@ -72,17 +71,26 @@ static scaled_number scale_to_fit(op_call *c, ir_value z)
     return s;
 }
 
-/* Its slope at 0 is 0, and not infinite. */
-static ir_value gentle_root(op_call *c, ir_value x)
+/* A derivative that went through the scaling would overflow or underflow in it. */
+static ir_value with_slope(op_call *c, ir_value y, ir_value z, op_linear_map *forward)
 {
-    ir_value zero = with(c, IR_EQ, x, 0);
-    return unless(c, zero, 0, unary(c, IR_SQRT, unless(c, zero, 1, x)));
+    return op_with_complex_derivative(c, y,
+                                      (op_derivative){forward, .n_operands = 1, .operands = &z});
+}
+
+/* d|z| = re(conj(z / |z|) dz), and 0 at 0. */
+static void push_modulus(op_call *c, const ir_value *given, ir_value *found, const void *user)
+{
+    (void)user;
+    ir_value size = unless(c, with(c, IR_EQ, c->out[0], 0), INFINITY, c->out[0]);
+    *found = real_part(mul(c, op_conjugate(c, divide(c, c->in[0], size)), *given));
 }
 
 ir_value op_complex_modulus(op_call *c, ir_value z)
 {
     scaled_number s = scale_to_fit(c, z);
-    return mul(c, mul(c, gentle_root(c, s.norm), s.root_scale), s.root_scale);
+    ir_value size = mul(c, mul(c, unary(c, IR_SQRT, s.norm), s.root_scale), s.root_scale);
+    return with_slope(c, size, z, push_modulus);
 }
 
 /* Smith's: divide above and below by the divisor's larger part. */
@@ -116,6 +124,12 @@ ir_value op_complex_exp(op_call *c, ir_value z)
     return op_complex(c, real, mul(c, size, unary(c, IR_SIN, b)));
 }
 
+static void push_log(op_call *c, const ir_value *given, ir_value *found, const void *user)
+{
+    (void)user;
+    *found = mul(c, inverse(c, c->in[0]), *given);
+}
+
 /* Near the unit circle, |z|^2 - 1 is found without forming |z|^2. */
 ir_value op_complex_log(op_call *c, ir_value z)
 {
@@ -127,9 +141,15 @@ ir_value op_complex_log(op_call *c, ir_value z)
     excess = mul(c, excess, with(c, IR_ADD, p.large, 1));
     excess = add(c, excess, square(c, p.small));
     ir_value is_near = with(c, IR_LT, magnitude(c, excess), 0.5);
-    ir_value near = scaled(c, unary(c, IR_LOG1P, where(c, is_near, excess, like(c, z, 0))), 0.5);
+    ir_value near = scaled(c, unary(c, IR_LOG1P, excess), 0.5);
     ir_value real = where(c, is_near, near, far);
-    return op_complex(c, real, angle_of(c, z));
+    return with_slope(c, op_complex(c, real, angle_of(c, z)), z, push_log);
+}
+
+static void push_sqrt(op_call *c, const ir_value *given, ir_value *found, const void *user)
+{
+    (void)user;
+    *found = mul(c, inverse(c, scaled(c, c->out[0], 2)), *given);
 }
 
 /* The root's larger part is sqrt((|a| + |z|) / 2), in which nothing cancels. */
@@ -137,13 +157,14 @@ ir_value op_complex_sqrt(op_call *c, ir_value z)
 {
     scaled_number s = scale_to_fit(c, z);
     ir_value left = with(c, IR_LT, real_part(z), 0), b = imaginary(z), up = sign_of(c, b);
-    ir_value across = where(c, left, unary(c, IR_NEG, s.real), s.real);
-    ir_value large = gentle_root(c, scaled(c, add(c, across, gentle_root(c, s.norm)), 0.5));
+    ir_value across = magnitude(c, s.real);
+    ir_value large = unary(c, IR_SQRT, scaled(c, add(c, across, unary(c, IR_SQRT, s.norm)), 0.5));
     large = unless(c, is_infinite(c, b), INFINITY, mul(c, large, s.root_scale));
     ir_value small = divide(c, b, scaled(c, unless(c, with(c, IR_EQ, large, 0), 1, large), 2));
     small = where(c, is_infinite(c, b), b, small);
     ir_value real = where(c, left, mul(c, small, up), large);
-    return op_complex(c, real, where(c, left, mul(c, large, up), small));
+    return with_slope(c, op_complex(c, real, where(c, left, mul(c, large, up), small)), z,
+                      push_sqrt);
 }
 
 static ir_value angle(op_call *c)

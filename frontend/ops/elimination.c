@@ -42,8 +42,7 @@ static ir_shape resized(ir_value x, dim rows, dim columns)
     return shape;
 }
 
-/* x, with the batch axes that it and `other` broadcast to. */
-static ir_value with_batch_of(op_call *c, ir_value x, ir_value other)
+ir_value op_with_batch_of(op_call *c, ir_value x, ir_value other)
 {
     ir_shape wanted = resized(other, extent(x, ROWS), extent(x, COLUMNS)), shape;
     if (!ir_broadcast_shapes(c->b, &x->type.shape, &wanted, &shape))
@@ -53,9 +52,13 @@ static ir_value with_batch_of(op_call *c, ir_value x, ir_value other)
 
 ir_value op_reorder_rows(op_call *c, ir_value x, ir_value order)
 {
-    x = with_batch_of(c, x, order);
-    ir_shape shape = resized(x, extent(order, ROWS), extent(x, COLUMNS));
-    return op_take_elements(c, x, ROWS, broadcast(c, order, shape));
+    /* No index chooses the column, so a row is read whole. */
+    int last = rank(x) - 1;
+    x = op_move_axis(c, op_with_batch_of(c, x, order), COLUMNS, last);
+    ir_value indices[IR_MAX_RANK] = {op_squeeze(c, order, 1U << COLUMNS)};
+    for (int axis = 1; axis < last; axis++)
+        indices[axis] = op_positions(c, extent(x, axis), axis, last);
+    return op_move_axis(c, op_gather(c, x, last, indices), last, COLUMNS);
 }
 
 static ir_value places(op_call *c, ir_value x, int axis)
@@ -183,7 +186,7 @@ static ir_value substitute_by_panels(op_call *c, ir_value a, bool unit, ir_value
 ir_value op_substitute(op_call *c, ir_value a, op_triangle triangle, ir_value b)
 {
     dim n = extent(a, ROWS);
-    b = with_batch_of(c, b, a);
+    b = op_with_batch_of(c, b, a);
     if (dim_is(n, 0))
         return b;
     /* Read backwards, an upper triangle is a lower one. */

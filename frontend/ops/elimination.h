@@ -12,6 +12,8 @@ enum { ROWS, COLUMNS, FIRST_BATCH_AXIS };
 /* From [batch.., row, column], and back. */
 ir_value op_batch_last(op_call *c, ir_value x);
 ir_value op_batch_first(op_call *c, ir_value x);
+/* x, with the batch axes that it and `other` broadcast to. */
+ir_value op_with_batch_of(op_call *c, ir_value x, ir_value other);
 ir_value op_matrix_product(op_call *c, ir_value x, ir_value y);
 /* Row i of the result is row order[i] of x, where `order` is [n, 1, batch..]. */
 ir_value op_reorder_rows(op_call *c, ir_value x, ir_value order);

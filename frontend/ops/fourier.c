@@ -5,6 +5,8 @@
  * done, side by side. A stage of radix r divides n by r, and multiplies `done` by it. */
 #include "frontend/ops/fourier.h"
 
+#include "frontend/ops/complex_derivative.h"
+
 #include <math.h>
 
 enum {
@@ -70,6 +72,17 @@ static ir_value roots(op_call *c, ir_dtype dtype, int64_t rows, int64_t columns,
 static ir_value imaginary(op_call *c, ir_value z)
 {
     return imaginary_part(c->b, z);
+}
+
+static ir_value as_complex(op_call *c, ir_value x)
+{
+    return op_complex(c, real_part(x), imaginary(c, x));
+}
+
+/* [batch, 2, n] */
+static ir_value planes(op_call *c, ir_value z)
+{
+    return op_stack(c, 2, (ir_value[]){real_part(z), imaginary(c, z)}, TIME);
 }
 
 /* Small transforms, on one value for each point. */
@@ -235,8 +248,7 @@ static ir_value transform_by_chirp(op_call *c, ir_value x)
         set_entry(&filter, (size - j) % size, tap);
     }
     ir_value response = convert(c, op_fourier(c, table_value(c, &filter), false), dtype(x));
-    ir_value planes = op_stack(c, 2, (ir_value[]){real_part(response), imaginary(c, response)}, 0);
-    response = from_planes(c, op_stored(c, planes), 0);
+    response = from_planes(c, op_stored(c, planes(c, response)), TIME);
     ir_value w = table_value(c, &chirp);
     x = op_pad_axis(c, mul(c, x, w), like(c, x, 0), TIME, fixed(c, 0), fixed(c, size - n));
     x = op_fourier(c, mul(c, op_fourier(c, x, false), response), true);
@@ -258,33 +270,52 @@ static ir_value swap_parts(op_call *c, ir_value z)
     return op_complex(c, imaginary(c, z), real_part(z));
 }
 
+static void push_transform(op_call *c, const ir_value *given, ir_value *found, const void *user)
+{
+    (void)user;
+    *found = op_fourier(c, *given, false);
+}
+
+static void pull_transform(op_call *c, const ir_value *given, ir_value *found, const void *user)
+{
+    (void)user;
+    *found = op_fourier(c, *given, true);
+}
+
 ir_value op_fourier(op_call *c, ir_value x, bool inverse)
 {
     if (inverse)
         return swap_parts(c, op_fourier(c, swap_parts(c, x), false));
-    return forward_transform(c, op_complex(c, real_part(x), imaginary(c, x)));
+    x = as_complex(c, x);
+    op_derivative rule = {push_transform, pull_transform, .n_operands = 1, .operands = &x};
+    return op_with_complex_derivative(c, forward_transform(c, x), rule);
 }
 
 /* Real signals. One of even length n is transformed as n / 2 complex points z. With m the conjugate
  * of Z[n / 2 - k], bin k is then m + (Z[k] - m) (1 - i w^k) / 2, and Z follows from the bins by the
- * same rule with the conjugate factor. This gives `count` of either, from `first` on. */
-static ir_value untangle(op_call *c, ir_value z, int64_t n, int64_t first, int64_t count,
-                         bool inverse)
+ * same rule with the conjugate factor. This gives either for 0 < k < n / 2. */
+static ir_value untangle(op_call *c, ir_value z, int64_t n, bool inverse)
 {
+    int64_t count = n / 2 - 1;
     table factors = new_table(c, dtype(z), 1, count);
     for (int64_t k = 0; k < count; k++) {
-        number w = root(first + k, n);
+        number w = root(k + 1, n);
         set_entry(&factors, k, (number){(1 + w.imaginary) / 2, (inverse ? w.real : -w.real) / 2});
     }
-    ir_value mirror = op_slice(c, z, TIME, fixed(c, n / 2 - first), -1, fixed(c, count));
+    ir_value mirror = op_slice(c, z, TIME, fixed(c, count), -1, fixed(c, count));
     mirror = op_conjugate(c, mirror);
-    ir_value difference = sub(c, slice(c, z, TIME, fixed(c, first), fixed(c, count)), mirror);
+    ir_value difference = sub(c, slice(c, z, TIME, fixed(c, 1), fixed(c, count)), mirror);
     return add(c, mirror, mul(c, difference, table_value(c, &factors)));
+}
+
+static ir_value point_at(op_call *c, ir_value x, int64_t k)
+{
+    return slice(c, x, TIME, fixed(c, k), fixed(c, 1));
 }
 
 static ir_value real_bin(op_call *c, ir_value x)
 {
-    return op_checked(c, interleave(c->b, op_complex(c, x, like(c, x, 0))));
+    return interleave(c->b, as_complex(c, x));
 }
 
 ir_value op_half_spectrum(op_call *c, ir_value x)
@@ -294,26 +325,33 @@ ir_value op_half_spectrum(op_call *c, ir_value x)
         return slice(c, op_fourier(c, x, false), TIME, fixed(c, 0), fixed(c, n / 2 + 1));
     ir_value z = deinterleave(c->b, op_split_axis(c, x, TIME, fixed(c, n / 2)));
     z = op_fourier(c, z, false);
-    ir_value sums = slice(c, z, TIME, fixed(c, 0), fixed(c, 1)), bins[3];
+    ir_value sums = point_at(c, z, 0), bins[3];
     bins[0] = real_bin(c, add(c, real_part(sums), imaginary(c, sums)));
-    bins[1] = interleave(c->b, untangle(c, z, n, 1, n / 2 - 1, false));
+    bins[1] = interleave(c->b, untangle(c, z, n, false));
     bins[2] = real_bin(c, sub(c, real_part(sums), imaginary(c, sums)));
     return deinterleave(c->b, concat(c, 3, bins, TIME));
 }
 
+/* Each bin but the first also stands for its mirror image. */
+static ir_value odd_signal(op_call *c, ir_value bins, int64_t n, double scale)
+{
+    dim half = fixed(c, n / 2);
+    ir_value first = scaled(c, real_part(point_at(c, bins, 0)), scale);
+    ir_value rest = scaled(c, slice(c, bins, TIME, fixed(c, 1), half), 2 * scale);
+    bins = concat(c, 2, ((ir_value[]){first, rest}), TIME);
+    bins = op_pad_axis(c, bins, like(c, bins, 0), TIME, fixed(c, 0), half);
+    return real_part(op_fourier(c, bins, true));
+}
+
 ir_value op_real_signal(op_call *c, ir_value bins, int64_t n, double scale)
 {
-    /* Each bin but the first and the middle one also stands for its mirror image. */
-    ir_value k = convert(c, op_positions(c, extent(bins, TIME), TIME, 2), IR_I32);
-    ir_value first = with(c, IR_EQ, k, 0);
-    ir_value alone = n % 2 ? first : binary(c, IR_OR, first, with(c, IR_EQ, k, (double)n / 2));
-    bins = op_complex(c, real_part(bins), where(c, alone, like(c, bins, 0), imaginary(c, bins)));
-    if (n % 2 == 0) {
-        ir_value z = scaled(c, untangle(c, bins, n, 0, n / 2, true), 2 * scale);
-        return op_merge_axes(c, interleave(c->b, op_fourier(c, z, true)), TIME, 2);
-    }
-    ir_value weight = where(c, alone, like(c, bins, scale), like(c, bins, 2 * scale));
-    bins =
-        op_pad_axis(c, mul(c, bins, weight), like(c, bins, 0), TIME, fixed(c, 0), fixed(c, n / 2));
-    return real_part(op_fourier(c, bins, true));
+    bins = as_complex(c, bins);
+    if (n % 2)
+        return odd_signal(c, bins, n, scale);
+    ir_value first = real_part(point_at(c, bins, 0)), last = real_part(point_at(c, bins, n / 2));
+    ir_value sum = add(c, first, last), points[2];
+    points[0] = planes(c, scaled(c, op_complex(c, sum, sub(c, first, last)), scale));
+    points[1] = planes(c, scaled(c, untangle(c, bins, n, true), 2 * scale));
+    ir_value z = op_fourier(c, from_planes(c, concat(c, 2, points, TIME + 1), TIME), true);
+    return op_merge_axes(c, interleave(c->b, z), TIME, 2);
 }

@@ -1,5 +1,6 @@
 /* Operators on square matrices, which are the last two axes of a tensor. */
-#include "frontend/ops/elimination.h"
+#include "frontend/ops/complex_derivative.h"
+#include "frontend/ops/linear_system.h"
 
 #include <math.h>
 
@@ -27,7 +28,6 @@ static ir_value right_side(op_call *c, ir_value a)
     op_require(c, ir_part_dtype(dtype(b)) == ir_part_dtype(dtype(a)),
                "'A' is %s, but 'B' is %s; add a Cast", ir_dtypes[dtype(a)].name,
                ir_dtypes[dtype(b)].name);
-    b = is_complex(a) ? convert(c, b, dtype(a)) : b;
     b = op_batch_last(c, with_rank(c, rank(b) == 1 ? op_unsqueeze(c, b, 1) : b, rank(a)));
     ir_shape shape = b->type.shape;
     require_eq(c, shape.at[ROWS], extent(a, ROWS), "'B' must have as many rows as 'A'");
@@ -40,11 +40,6 @@ static ir_value solution(op_call *c, ir_value x)
     return op_squeeze(c, op_batch_first(c, x), rank(c->in[1]) == 1 ? 1U << (rank(x) - 1) : 0);
 }
 
-static ir_value adjoint(op_call *c, ir_value a)
-{
-    return op_conjugate(c, op_move_axis(c, a, ROWS, COLUMNS));
-}
-
 /* [1, n, batch..] */
 static ir_value diagonal(op_call *c, ir_value a)
 {
@@ -52,53 +47,69 @@ static ir_value diagonal(op_call *c, ir_value a)
     return op_gather(c, a, 2, (ir_value[]){k, k});
 }
 
-/* A = L D L' by elimination, and then the factor is L sqrt(D). */
-static ir_value cholesky(op_call *c)
+/* A triangle of `beneath`, under a diagonal of `on` and a triangle of `above`. */
+static ir_value assembled(op_call *c, ir_value beneath, ir_value on, ir_value above)
 {
-    bool upper = op_flag(c, "upper", false);
-    ir_value a = upper ? adjoint(c, square_operand(c)) : square_operand(c);
-    ir_value above = op_compare_places(c, IR_LT, a);
-    ir_value lu = op_factorize(c, where(c, above, adjoint(c, a), a), PIVOT_POSITIVE).lu;
+    ir_value lower = where(c, op_compare_places(c, IR_EQ, beneath), on, beneath);
+    return where(c, op_compare_places(c, IR_LT, beneath), above, lower);
+}
+
+/* dL = L P, where P is the triangle for which P + P' = inverse(L) dA inverse(L)'. */
+static void push_cholesky(op_call *c, const ir_value *given, ir_value *found, const void *user)
+{
+    (void)user;
+    op_system l = op_triangular_system(c, c->out[0], (op_triangle){0});
+    ir_value both = op_solve(c, l, op_adjoint(c, op_solve(c, l, *given)));
+    ir_value p = assembled(c, both, scaled(c, both, 0.5), like(c, both, 0));
+    *found = op_matrix_product(c, c->out[0], p);
+}
+
+/* A = L D L' by elimination, and then the factor is L sqrt(D). */
+static ir_value lower_factor(op_call *c, ir_value a)
+{
+    a = assembled(c, a, real_part(a), op_adjoint(c, a));
+    ir_value lu = op_factorize(c, op_stop_gradient(c, a), PIVOT_POSITIVE).lu;
     ir_value d = diagonal(c, real_part(lu));
     ir_value root = unary(c, IR_SQRT, where(c, less(c, like(c, d, 0), d), d, like(c, d, NAN)));
-    ir_value l = where(c, op_compare_places(c, IR_EQ, a), root, mul(c, lu, root));
-    l = where(c, above, like(c, l, 0), l);
-    return op_batch_first(c, upper ? adjoint(c, l) : l);
+    ir_value l = assembled(c, mul(c, lu, root), root, like(c, lu, 0));
+    op_derivative rule = {.forward = push_cholesky, .n_operands = 1, .operands = &a};
+    return op_with_complex_derivative(c, l, rule);
+}
+
+static ir_value cholesky(op_call *c)
+{
+    ir_value a = square_operand(c);
+    if (op_flag(c, "upper", false))
+        return op_batch_first(c, op_adjoint(c, lower_factor(c, op_adjoint(c, a))));
+    return op_batch_first(c, lower_factor(c, a));
 }
 
 static ir_value triangular_solve(op_call *c)
 {
     ir_value a = square_operand(c);
-    bool transposes = op_flag(c, "transA", false);
-    op_triangle triangle = {.upper = op_flag(c, "upper", false) != transposes,
+    op_triangle triangle = {.upper = op_flag(c, "upper", false),
                             .unit = op_flag(c, "unit_diagonal", false)};
-    return solution(c,
-                    op_substitute(c, transposes ? adjoint(c, a) : a, triangle, right_side(c, a)));
-}
-
-static ir_value solve_with_pivots(op_call *c, ir_value a, ir_value b)
-{
-    op_factors f = op_factorize(c, a, PIVOT_LARGEST);
-    b = op_substitute(c, f.lu, (op_triangle){.unit = true}, op_reorder_rows(c, b, f.order));
-    return op_substitute(c, f.lu, (op_triangle){.upper = true}, b);
+    op_system s = op_triangular_system(c, a, triangle);
+    s.adjoint = op_flag(c, "transA", false);
+    return solution(c, op_solve(c, s, right_side(c, a)));
 }
 
 static ir_value solve(op_call *c)
 {
-    ir_value a = square_operand(c);
-    return solution(c, solve_with_pivots(c, a, right_side(c, a)));
+    ir_value a = square_operand(c), b = right_side(c, a);
+    return solution(c, op_solve(c, op_general_system(c, a, NULL), b));
 }
 
 static ir_value invert(op_call *c)
 {
-    ir_value a = square_operand(c), identity = convert(c, op_compare_places(c, IR_EQ, a), dtype(a));
-    return op_batch_first(c, solve_with_pivots(c, a, identity));
+    return op_batch_first(c, op_invert(c, op_general_system(c, square_operand(c), NULL)));
 }
 
 static ir_value determinant(op_call *c)
 {
-    op_factors f = op_factorize(c, square_operand(c), PIVOT_LARGEST);
-    return op_squeeze(c, f.determinant, 1U << ROWS | 1U << COLUMNS);
+    ir_value y = NULL;
+    op_general_system(c, square_operand(c), &y);
+    return op_squeeze(c, y, 1U << ROWS | 1U << COLUMNS);
 }
 
 static const op_row rows[] = {

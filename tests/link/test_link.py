@@ -70,6 +70,10 @@ def test_program(runtime, program, model):
     link_and_run(C99, HERE / f"{program}.c", compile_model(model), *runtime)
 
 
+def test_complex_tensors(runtime):
+    link_and_run(C99, HERE / "spectrum.c", compile_model("spectrum", "--dim=kept=0..3"), *runtime)
+
+
 def test_cplusplus(runtime):
     link_and_run(CXX, compile_model("affine"), *runtime, "-x", "c++", HERE / "batches.c")
 
