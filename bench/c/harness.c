@@ -13,9 +13,10 @@ enum { FIRST_TENSOR_WORD = 3, WORDS_PER_TENSOR = 5, CACHE_LINE = 64 };
 
 static const dtype *find_dtype(const char *name)
 {
-    static const dtype known[] = {{"float32", 4, 1},  {"uint8", 1, 2},  {"int8", 1, 3},
-                                  {"int32", 4, 6},    {"int64", 8, 7},  {"bool", 1, 9},
-                                  {"float16", 2, 10}, {"uint32", 4, 12}};
+    static const dtype known[] = {{"float32", 4, 1},    {"uint8", 1, 2},       {"int8", 1, 3},
+                                  {"int32", 4, 6},      {"int64", 8, 7},       {"bool", 1, 9},
+                                  {"float16", 2, 10},   {"float64", 8, 11},    {"uint32", 4, 12},
+                                  {"complex64", 8, 14}, {"complex128", 16, 15}};
     for (size_t i = 0; i < sizeof known / sizeof *known; i++)
         if (strcmp(known[i].name, name) == 0)
             return &known[i];

@@ -19,7 +19,7 @@ def relative_error(found: NDArray[Any], right: NDArray[Any]) -> float:
     """The largest difference over the largest magnitude. A NaN or a wrong integer is infinite."""
     if np.array_equal(found, right):
         return 0
-    if right.dtype.kind != "f":
+    if right.dtype.kind not in "fc":
         return np.inf
     ratio = np.abs(found - right).max() / np.abs(right).max()
     return np.inf if np.isnan(ratio) else float(ratio)

@@ -75,6 +75,7 @@ class Results(TypedDict):
     startup: list[CostRow]  # Entrants are engines.
     workspace: list[WorkspaceRow]
     zoo: list[Row]  # Entrants are engines.
+    algebra: list[Row]  # Entrants are "tgcc", "NumPy" and "SciPy".
     operators: list[Row]  # Entrants are engines.
     reduced: list[LossyRow]  # Entrants are engines.
     quantized: list[LossyRow]  # Entrants are "tgcc", "ort" and "ort-u8u8".

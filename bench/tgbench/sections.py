@@ -9,7 +9,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from . import narrow_sections
+import onnx
+
+from . import algebra, narrow_sections
 from .engines import ENGINES, ONNX_RUNTIMES
 from .operator_cases import CASES
 from .process import EngineError, confined, run
@@ -172,10 +174,10 @@ def zoo(bench: Bench) -> Iterator[Row]:
 
 
 def supported_operators() -> set[str]:
-    """The first column of the tables that the manual generates from the compiler's own."""
+    """Those of ONNX's in the tables that the manual generates from the compiler's own."""
     tables = (REPOSITORY / "docs/operators.md").read_text().split("## Supported")[1]
     names = re.findall(r"^\| (?:[\w.]+::)?(\w+) \|", tables.split("## Refused")[0], re.M)
-    return set(names) - {"Operator"}
+    return set(names) & {schema.name for schema in onnx.defs.get_all_schemas()}
 
 
 def operators(bench: Bench) -> Iterator[Row]:
@@ -196,8 +198,18 @@ SECTIONS: dict[str, Callable[[Bench], Iterator[AnyRow]]] = {
     "startup": startup,
     "workspace": workspace,
     "zoo": zoo,
+    "algebra": algebra.measure,
     "operators": operators,
     "reduced": narrow_sections.reduced,
     "quantized": narrow_sections.quantized,
 }
-NEED_TGCC = ("symbolic", "scaling", "compile", "workspace", "zoo", "operators", "reduced")
+NEED_TGCC = (
+    "symbolic",
+    "scaling",
+    "compile",
+    "workspace",
+    "zoo",
+    "algebra",
+    "operators",
+    "reduced",
+)

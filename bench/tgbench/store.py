@@ -19,6 +19,7 @@ class Facts:
     flops: int = 0  # Of the direct algorithm.
     traffic: int = 0  # Bytes of inputs, outputs and weights that one call has to touch.
     dims: dict[str, int] = field(default_factory=dict)  # The free dimensions, at these inputs.
+    keeps_f64: bool = False  # Its outputs are as wide as those expected.
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,6 @@ class Exported:
 
     @cached_property
     def expected(self) -> Tensors:
-        """The right outputs. An f64 tensor here stands for an f32 output."""
+        """The right outputs. An f64 tensor here stands for an f32 output, unless `keeps_f64`."""
         tensors = load_file(self.expected_file)
         return {name: tensors[name] for name in self.facts.outputs}

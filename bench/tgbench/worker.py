@@ -37,8 +37,9 @@ class Job:
     lossy: bool = False  # Its error is reported, and is no failure.
 
 
-def output_dtype(expected: NDArray[Any]) -> str:
-    return "float32" if expected.dtype == np.float64 else expected.dtype.name
+def output_dtype(data: Exported, expected: NDArray[Any]) -> str:
+    narrowed = expected.dtype == np.float64 and not data.facts.keeps_f64
+    return "float32" if narrowed else expected.dtype.name
 
 
 def stage(data: Exported, folder: Path) -> list[Word]:
@@ -48,7 +49,7 @@ def stage(data: Exported, folder: Path) -> list[Word]:
         x.tofile(folder / name)
         words += ["in", name, x.dtype.name, ",".join(map(str, x.shape)), folder / name]
     for name, y in data.expected.items():
-        words += ["out", name, output_dtype(y), ",".join(map(str, y.shape)), folder / name]
+        words += ["out", name, output_dtype(data, y), ",".join(map(str, y.shape)), folder / name]
     return words
 
 
@@ -88,7 +89,7 @@ class Worker:
     def outputs(self) -> Tensors:
         """Those of the latest call that `sample` made."""
         return {
-            name: np.fromfile(self.folder / name, output_dtype(y)).reshape(y.shape)
+            name: np.fromfile(self.folder / name, output_dtype(self.job.data, y)).reshape(y.shape)
             for name, y in self.job.data.expected.items()
         }
 
