@@ -149,8 +149,8 @@ void emit_reduction(emitter *e, const nest *n, term_list sums, term_list prefetc
     r.splits = n->split_sums || few
                    ? stretch_units(&(stretch){.size = inner->steps[0]}, loop_lanes(n, inner))
                    : 1;
-    if (few)
-        r.splits = MIN(r.splits, 2 * n->few_sums / sums.count);
+    if (!across_lanes)
+        r.splits = MIN(r.splits, MAX(CHAINS / sums.count, 1));
     r.accumulators.count = sums.count * r.splits;
     r.accumulators.at = NEW_ARRAY(&e->l->cx->arena, ll_value, r.accumulators.count);
     for (int i = 0; i < r.accumulators.count; i++) {

@@ -266,13 +266,13 @@ static void place(fuser *f, ir_value x, const location *target)
     need_in_memory(f, x);
 }
 
-/* The caller's memory is dense, so a scatter can work in it under any shape. */
+/* The caller's memory is dense, so a scatter or a concat can work in it under any shape. */
 static void place_output(fuser *f, ir_value x, const location *target)
 {
     ir_value inner = x->node->op == IR_RESHAPE ? x->node->operands[0] : x;
-    if (inner == x || inner->node->op != IR_SCATTER || target->array->place != PLAN_ARGUMENT ||
-        !ir_type_equal(&target->array->type, &x->type) || target->array->pinned ||
-        !ir_shape_is_static(&x->type.shape)) {
+    if (inner == x || (inner->node->op != IR_SCATTER && inner->node->op != IR_CONCAT) ||
+        target->array->place != PLAN_ARGUMENT || !ir_type_equal(&target->array->type, &x->type) ||
+        target->array->pinned || !ir_shape_is_static(&x->type.shape)) {
         place(f, x, target);
         return;
     }
@@ -314,8 +314,9 @@ static void fuse_into(fuser *f, const ir_node *node, use u)
     u.job->size += is_view(node->results) ? 0 : u.copies;
     u.job->reduces |= is_long_reduction(node);
     u.depth++;
-    bool rearranges = node->op == IR_RESHAPE || node->op == IR_TRANSPOSE;
-    if (!is_elementwise(node) && node->op != IR_COPY) {
+    bool rearranges = node->op == IR_TRANSPOSE;
+    /* A reshape leaves each element its place in row-major order, and so its path. */
+    if (!is_elementwise(node) && node->op != IR_COPY && node->op != IR_RESHAPE) {
         u.path = f->n_paths++;
         u.covers &= rearranges || node->op == IR_REDUCE;
         u.direct &= rearranges || node->op == IR_SLICE;
@@ -419,14 +420,16 @@ static void fuse_pad(fuser *f, const ir_node *node)
 
 static bool interleaves(const fuser *f, const ir_node *concat)
 {
-    bool computed = false;
+    /* Placed one by one, the parts of a short last axis would be stored an element at a time. */
+    bool gains = concat->attrs.axis == concat->results->type.shape.rank - 1 &&
+                 concat->n_operands <= SHORT_AXIS;
     for (int i = 0; i < concat->n_operands; i++) {
         ir_value part = concat->operands[i];
         if (!dim_is(part->type.shape.at[concat->attrs.axis], 1) || f->facts[part->id].stored)
             return false;
-        computed |= f->facts[part->id].cost > 0;
+        gains |= f->facts[part->id].cost > 0;
     }
-    return computed && concat->n_operands <= MAX_INTERLEAVED;
+    return gains && concat->n_operands <= MAX_INTERLEAVED;
 }
 
 static void fuse_concat(fuser *f, const ir_node *node)

@@ -143,6 +143,7 @@ static void make_address(term_node *memory, void *user)
 static void form_stage(forming *f, const stage *s, nest *n)
 {
     *n = *s->nest;
+    n->cold = f->maker->weight_bytes > (size_t)f->maker->plan->cpu->l2_bytes;
     for (int g = 0; g < IR_MAX_RANK; g++) {
         const span *own = &s->spans[g];
         if (f->p->block[g])

@@ -25,6 +25,7 @@ typedef struct kernel_maker {
     plan_buffer **buffers; /* by array id */
     map kernels;
     int n_kernels;
+    size_t weight_bytes; /* of the whole program */
 } kernel_maker;
 
 plan_buffer *buffer_of(kernel_maker *m, ir_context *cx, const array *a);

@@ -29,6 +29,7 @@ typedef struct loop_list {
 } loop_list;
 
 enum { NO_SLOT = -1 };
+enum { CHAINS = 8 }; /* independent sums that keep two units busy, at four cycles each */
 /* Loads whose lanes are at most this far apart are wide loads and a shuffle, and not gathers. */
 enum { MAX_SHUFFLED_STRIDE = 4 };
 
@@ -41,6 +42,7 @@ typedef struct nest {
     LIST(const ir_node *) nodes;
 
     /* Its schedule. */
+    bool cold;     /* the program's weights outgrow L2, so each call fetches them again */
     int lane_slot; /* the loop that runs in the lanes of a vector, or NO_SLOT */
     int lanes;
     int transposing_slot; /* the loop whose turns are loaded together and transposed, or NO_SLOT */

@@ -103,7 +103,9 @@ static bool plan_for_cpu(const lowered *nests, const ir_cpu *cpu, plan *result)
     *result = (plan){.cpu = cpu, .scratch_bytes = dim_const(nests->cx, 0)};
     planner p = {
         .cx = nests->cx,
-        .maker = {.plan = result, .buffers = NEW_ARRAY(a, plan_buffer *, nests->n_arrays)},
+        .maker = {.plan = result,
+                  .buffers = NEW_ARRAY(a, plan_buffer *, nests->n_arrays),
+                  .weight_bytes = nests->weights.bytes},
         .costs = weigh_nests(nests->cx, cpu, nests->nests.count, nests->nests.at),
     };
     result->body = plan_statements(&p, &nests->body);

@@ -12,6 +12,7 @@ enum {
     TASK_CYCLES = 2000,
     /* Row blocks to aim for when threads should divide the rows and share the columns. */
     ROW_BLOCKS = 8,
+    STREAM_LEAD = 8192, /* bytes by which fetching leads a single stream of weights */
 };
 
 typedef struct scheduling {
@@ -130,7 +131,7 @@ static void prefetch_panels(scheduling *s, const product *p, double bytes)
     nest *n = s->n;
     ir_context *cx = n->root->pool->cx;
     int width = s->tile.size[n->lane_slot], panel = p->columns->panel;
-    if (!panel || width < panel || bytes <= s->cpu->l1_bytes)
+    if (!panel || width < panel || (bytes <= s->cpu->l1_bytes && !n->cold))
         return;
     dim tiles = dim_const(cx, 1), step = dim_const(cx, 0);
     for (int i = 0; i < n->loops.count; i++) {
@@ -149,7 +150,7 @@ static void prefetch_panels(scheduling *s, const product *p, double bytes)
         substitution_add(&start, l->slot, dim_const(cx, 0));
     }
     /* With one tile to a panel, fetching ahead only doubles the loads of what is in cache. */
-    if (dim_is(tiles, 1) && bytes <= s->cpu->l2_bytes)
+    if (dim_is(tiles, 1) && !n->cold)
         return;
     /* Narrow weights take less than a line for each turn, and packed ones less than an element. */
     dim stride = p->columns->dims[ADDRESS_PANEL_STRIDE];
@@ -160,7 +161,9 @@ static void prefetch_panels(scheduling *s, const product *p, double bytes)
     double per_turn = (double)(vectors * panel * size) / (double)(packed * PLAN_ALIGNMENT);
     int lines = (int)ceil(per_turn / (dim_is_const(tiles) ? (double)tiles->constant : 2));
     dim pace = dim_ceil_div(dim_const(cx, width), dim_muli(tiles, lines * packed));
-    dim next = dim_add(dim_substitute(term_offset(p->columns), &start), dim_muli(stride, vectors));
+    dim ahead = dim_is(tiles, 1) && vectors == 1 ? dim_const(cx, STREAM_LEAD / size)
+                                                 : dim_muli(stride, vectors);
+    dim next = dim_add(dim_substitute(term_offset(p->columns), &start), ahead);
     for (int i = 0; i < lines; i++) {
         dim offset = dim_add(next, dim_mul(dim_addi(dim_muli(step, lines), i), pace));
         term_node load = {

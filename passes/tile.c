@@ -11,7 +11,6 @@ enum {
     OPERATIONS_PER_CYCLE = 2,
     LOADS_PER_CYCLE = 2,
     LATENCY = 4,
-    CHAINS = OPERATIONS_PER_CYCLE * LATENCY, /* independent sums that keep the units busy */
 
     ACROSS_LANES = 12, /* instructions to join the lanes of a vector */
     SHORT_LOOP = 4,    /* is unrolled when its turns share work */
@@ -320,16 +319,18 @@ static bool has_few_rows(const tiling *s)
     return rows < SHORT_LOOP;
 }
 
-/* A few rows read each panel of weights once, and out of L2 one at a time comes fastest. */
-static bool is_streaming(const tiling *s)
+/* A few rows read each panel of weights once, and one at a time comes fastest: from memory, and out
+ * of L2 where a vector is a whole line. Returns the vectors that a tile may then have. */
+static int streaming_width(const tiling *s)
 {
-    bool panels = false;
+    int panel = 0;
     for (int i = 0; i < s->parts.count; i++)
-        panels |= s->parts.at[i]->panel && s->parts.at[i]->slots & REDUCE_SLOTS;
-    double depth = likely_turns(&s->n->reduce_loops, UINT64_MAX), size = nest_element_size(s->n);
-    return panels && !s->n->reduce_loops.at[0].serial && s->lane &&
-           s->n->lanes * size == PLAN_ALIGNMENT && !s->window && depth >= 4 * CHAINS &&
-           depth * length(s->lane) * size <= s->cpu->l2_bytes && has_few_rows(s);
+        panel = MAX(panel, s->parts.at[i]->slots & REDUCE_SLOTS ? s->parts.at[i]->panel : 0);
+    bool streams = panel && s->lane && !is_reduce_loop(s->lane) &&
+                   !s->n->reduce_loops.at[0].serial && (s->held || !s->window) &&
+                   (s->n->cold || s->n->lanes == panel) &&
+                   likely_turns(&s->n->reduce_loops, UINT64_MAX) >= 4 * CHAINS && has_few_rows(s);
+    return streams ? MAX(panel / s->n->lanes, 1) : MAX_VECTORS;
 }
 
 /* Then a whole call may be nothing but edges. */
@@ -351,7 +352,8 @@ static void unroll_reduction(tiling *s, int sums)
         s->tile.size[inner->slot] = (int)inner->extent->hi;
         s->n->split_loop = *inner;
         set_steps(&s->n->split_loop, (int)inner->extent->hi, 1);
-        s->n->few_sums = inner->serial ? 0 : CHAINS / 2;
+        s->n->split_sums = !inner->serial && sums * 2 <= CHAINS;
+        s->n->few_sums = inner->serial || s->n->split_sums ? 0 : CHAINS / 2;
     } else if (s->window &&
                (s->n->slide || sums * s->window->extent->constant <= MAX_UNROLLED_SUMS)) {
         s->tile.size[inner->slot] = (int)s->window->extent->constant;
@@ -387,7 +389,7 @@ static void tile_reduction(tiling *s)
     s->epilogue_registers = MIN(s->epilogue_registers, s->cpu->registers / 2);
     const loop *best = NULL;
     int best_rows = 1, best_vectors = 1;
-    int widest = most_vectors(s, is_streaming(s) ? 1 : MAX_VECTORS);
+    int widest = most_vectors(s, streaming_width(s));
     double least = INFINITY;
     for (int i = s->n->loops.count; i >= 0; i--) {
         const loop *row = i < s->n->loops.count ? &s->n->loops.at[i] : NULL;
