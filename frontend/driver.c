@@ -2,6 +2,7 @@
 #include "frontend/driver.h"
 
 #include "frontend/model_file.h"
+#include "frontend/picture.h"
 #include "frontend/state.h"
 #include "frontend/training.h"
 
@@ -112,15 +113,23 @@ static bool check_library(ir_context *cx, const driver_options *options, const i
            ir_fail(cx, origin, "%s has no .so files; write an object, and link that", triple);
 }
 
+static bool is_picture(const char *path)
+{
+    return path_is(path, ".dot") || path_is(path, ".svg");
+}
+
 bool driver_check_output(ir_context *cx, const driver_options *options, const char *path)
 {
     ir_origin origin = {.file = path};
     if (path_is(path, ".so"))
         return check_library(cx, options, &origin);
+    if (is_picture(path))
+        return !options->name ||
+               ir_fail(cx, &origin, "a picture has no symbols; leave the name out");
     if (!path_is(path, ".json"))
         return product_of(path) ||
                ir_fail(cx, &origin,
-                       "the output's name must end in .o, .obj, .so, .s, .ll or .json");
+                       "the output's name must end in .o, .obj, .so, .s, .ll, .json, .dot or .svg");
     if (option_for_code(options))
         return ir_fail(cx, &origin, "a JSON model cannot hold %s; give that when it is compiled",
                        option_for_code(options));
@@ -271,5 +280,7 @@ bool driver_write(file_set *files, const model *m, const driver_options *options
     if (!name)
         name = codegen_name(cx, path_with_extension(a, path_name(path), ""));
     const program *p = driver_plan(cx, m, options, target);
-    return p && write_code(files, p, name, path) && file_commit(files);
+    return p &&
+           (is_picture(path) ? picture_write(files, p, path) : write_code(files, p, name, path)) &&
+           file_commit(files);
 }

@@ -116,9 +116,9 @@ void cli_print_help(cli *c)
     for (int i = 0; i < CLI_COMMAND_COUNT; i++)
         printf("  tgcc %-*s %s\n", HELP_COLUMN - (int)strlen("tgcc "), cli_commands[i].synopsis,
                cli_commands[i].summary);
-    puts(
-        "\nCompiling writes .o, .obj, .so, .s or .ll, each with a .h; or .json, the model itself.\n"
-        "Running writes .safetensors, .json, .npy or a folder of .npy; or prints a summary.");
+    puts("\nCompiling writes .o, .obj, .so, .s or .ll, each with a .h; .json, the model itself;\n"
+         "or .svg or .dot, a picture of its kernels.\n"
+         "Running writes .safetensors, .json, .npy or a folder of .npy; or prints a summary.");
     for (int i = 0; i < FLAG_COUNT; i++) {
         const struct flag_row *row = &flags[i];
         if (i == 0 || row->commands != flags[i - 1].commands)
