@@ -3,6 +3,8 @@
 
 #include "frontend/model.h"
 
+#include <inttypes.h>
+
 tg_value tg_unary(tg_builder *b, const char *op, tg_value x)
 {
     return tg_op(b, op, 1, &x);
@@ -129,4 +131,133 @@ tg_value tg_if(tg_builder *b, tg_value condition, tg_body then_body, tg_body els
 {
     tg_value y = tg_set_body(b, tg_unary(b, "If", condition), "then_branch", then_body);
     return tg_set_body(b, y, "else_branch", else_body);
+}
+
+tg_value tg_greater(tg_builder *b, tg_value x, tg_value y)
+{
+    return tg_binary(b, "Greater", x, y);
+}
+
+tg_value tg_equal(tg_builder *b, tg_value x, tg_value y)
+{
+    return tg_binary(b, "Equal", x, y);
+}
+
+tg_value tg_max(tg_builder *b, tg_value x, tg_value y)
+{
+    return tg_binary(b, "Max", x, y);
+}
+
+tg_value tg_min(tg_builder *b, tg_value x, tg_value y)
+{
+    return tg_binary(b, "Min", x, y);
+}
+
+tg_value tg_pow(tg_builder *b, tg_value x, tg_value y)
+{
+    return tg_binary(b, "Pow", x, y);
+}
+
+tg_value tg_neg(tg_builder *b, tg_value x)
+{
+    return tg_unary(b, "Neg", x);
+}
+
+tg_value tg_abs(tg_builder *b, tg_value x)
+{
+    return tg_unary(b, "Abs", x);
+}
+
+tg_value tg_log(tg_builder *b, tg_value x)
+{
+    return tg_unary(b, "Log", x);
+}
+
+tg_value tg_sin(tg_builder *b, tg_value x)
+{
+    return tg_unary(b, "Sin", x);
+}
+
+tg_value tg_cos(tg_builder *b, tg_value x)
+{
+    return tg_unary(b, "Cos", x);
+}
+
+tg_value tg_square(tg_builder *b, tg_value x)
+{
+    return tg_mul(b, x, x);
+}
+
+tg_value tg_scale(tg_builder *b, tg_value x, double factor)
+{
+    return tg_mul(b, x, tg_number(b, factor));
+}
+
+tg_value tg_shift(tg_builder *b, tg_value x, double amount)
+{
+    return tg_add(b, x, tg_number(b, amount));
+}
+
+tg_value tg_eye(tg_builder *b, tg_dtype dtype, int64_t n)
+{
+    return tg_unary(b, "EyeLike",
+                    tg_full(b, dtype, tg_format(b, "%" PRId64 ", %" PRId64, n, n), 0));
+}
+
+tg_value tg_einsum(tg_builder *b, const char *equation, int count, const tg_value *operands)
+{
+    return tg_set_string(b, tg_op(b, "Einsum", count, operands), "equation", equation);
+}
+
+tg_value tg_matrix_transpose(tg_builder *b, tg_value x)
+{
+    return tg_einsum(b, "...ij->...ji", 1, &x);
+}
+
+tg_value tg_sum(tg_builder *b, tg_value x)
+{
+    return tg_set_int(b, tg_unary(b, "ReduceSum", x), "keepdims", 0);
+}
+
+tg_value tg_mean(tg_builder *b, tg_value x)
+{
+    return tg_set_int(b, tg_unary(b, "ReduceMean", x), "keepdims", 0);
+}
+
+tg_value tg_dot(tg_builder *b, tg_value x, tg_value y)
+{
+    return tg_sum(b, tg_mul(b, x, y));
+}
+
+static tg_value set_one(tg_builder *b, tg_value x, const char *attribute, int64_t number)
+{
+    return tg_set_ints(b, x, attribute, 1, &number);
+}
+
+tg_value tg_slice(tg_builder *b, tg_value x, int axis, int64_t start, int64_t end)
+{
+    tg_value y = set_one(b, tg_unary(b, "Slice", x), "axes", axis);
+    return set_one(b, set_one(b, y, "starts", start), "ends", end);
+}
+
+tg_value tg_index(tg_builder *b, tg_value x, int axis, int64_t index)
+{
+    return tg_set_int(b, tg_set_int(b, tg_unary(b, "Gather", x), "indices", index), "axis", axis);
+}
+
+tg_value tg_unsqueeze(tg_builder *b, tg_value x, int axis)
+{
+    return set_one(b, tg_unary(b, "Unsqueeze", x), "axes", axis);
+}
+
+tg_value tg_custom(tg_builder *b, const char *function, const char *signature, int n_operands,
+                   const tg_value *operands)
+{
+    tg_value y = tg_set_string(b, tg_op(b, "Custom", n_operands, operands), "function", function);
+    return tg_set_string(b, y, "signature", signature);
+}
+
+tg_value tg_cached(tg_builder *b, tg_value x)
+{
+    return tg_unary(b, "Cached", x);
 }

@@ -3,6 +3,7 @@
 #include "frontend/expand.h"
 
 #include "frontend/ops/derivatives.h"
+#include "frontend/ops/extension.h"
 
 #include <string.h>
 
@@ -68,6 +69,8 @@ static bool call_function(op_call *c)
         return ir_fail(c->cx, &c->node->origin,
                        "the function takes %d operands and gives %d results, not %d and %d",
                        body->inputs.count, body->outputs.count, c->n_in, c->n_out);
+    if (!op_check_arguments(c, body))
+        return false;
     expand_site inner = {
         .expander = c->site->expander,
         .b = c->b,

@@ -9,8 +9,10 @@
 typedef struct expander {
     ir_context *cx;
     const model *model;
-    map inputs;  /* from a parameter of the main graph to its model_port */
-    map imports; /* from a parameter of a body to the value that is passed for it */
+    map inputs;       /* from a parameter of the main graph to its model_port */
+    map imports;      /* from a parameter of a body to the value that is passed for it */
+    ir_builder *main; /* of the main graph */
+    struct cached_values *cached; /* see ops/cached.c */
     int depth;
     int64_t nested_nodes; /* expanded so far inside bodies and functions */
 

@@ -295,6 +295,7 @@ static const ir_graph *lower_once(lowering *l, const needs *needed)
     find_states(l);
 
     expand_site site = {.expander = &l->expander, .b = ir_builder_create(cx), .opset = m->opset};
+    l->expander.main = site.b;
     define_inputs(l, &site, needed);
     ir_value *outputs = NEW_ARRAY(&cx->arena, ir_value, m->graph.outputs.count);
     if (expand_graph(&site, graph, outputs))

@@ -2,6 +2,7 @@
 #include "frontend/state.h"
 
 #include "frontend/ops/complex.h"
+#include "frontend/ops/extension.h"
 
 #include <string.h>
 
@@ -213,4 +214,5 @@ void state_define_outputs(expander *e, ir_builder *b, const state_pairs *pairs,
         ir_tensor parts = pair->initial ? ir_tensor_parts(pair->initial) : (ir_tensor){0};
         ir_add_state(b, pair->initial ? arena_copy(&e->cx->arena, &parts, sizeof parts) : NULL);
     }
+    op_keep_cached(e);
 }

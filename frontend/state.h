@@ -17,7 +17,8 @@ typedef LIST(state_pair) state_pairs;
 bool state_check_pattern(ir_context *cx, const model_state *pattern);
 /* The model's own states, and then the options'. Each that is left out has an error. */
 state_pairs state_find_pairs(ir_context *cx, const model *m, const model_options *options);
-/* Makes each state's next value, from among the model's `outputs`, an output of b. */
+/* Makes each state's next value, from among the model's `outputs`, an output of b; and
+ * then those of the cached values. */
 void state_define_outputs(expander *e, ir_builder *b, const state_pairs *pairs,
                           const ir_value *outputs);
 

@@ -6,16 +6,6 @@
 
 #include <string.h>
 
-static void emit(ir_builder *b, const ir_node *draft, ir_value *results)
-{
-    bool sound = true;
-    for (int i = 0; i < draft->n_operands; i++)
-        sound &= !ir_is_poison(draft->operands[i]);
-    const struct ir_result *made = sound ? ir_emit_control(b, draft) : NULL;
-    for (int i = 0; i < draft->n_results; i++)
-        results[i] = made ? &made[i] : &b->poison;
-}
-
 void ir_custom(ir_builder *b, const char *function, int n_operands, const ir_value *operands,
                unsigned updated, int n_types, const ir_type *types, ir_value *results)
 {
@@ -24,15 +14,12 @@ void ir_custom(ir_builder *b, const char *function, int n_operands, const ir_val
     draft.attrs.custom = (ir_call){arena_strdup(a, function), updated, n_types,
                                    arena_copy(a, types, sizeof *types * (size_t)n_types)};
     draft.n_results = ir_updated_count(&draft) + n_types;
-    emit(b, &draft, results);
-}
-
-void ir_custom_again(ir_builder *b, const ir_node *call, const ir_value *operands,
-                     ir_value *results)
-{
-    emit(b,
-         &(ir_node){IR_CUSTOM, call->n_operands, call->n_results, operands, .attrs = call->attrs},
-         results);
+    bool sound = true;
+    for (int i = 0; i < draft.n_operands; i++)
+        sound &= !ir_is_poison(draft.operands[i]);
+    const struct ir_result *made = sound ? ir_emit_control(b, &draft) : NULL;
+    for (int i = 0; i < draft.n_results; i++)
+        results[i] = made ? &made[i] : &b->poison;
 }
 
 int ir_updated_count(const ir_node *call)

@@ -14,9 +14,6 @@ typedef int (*ir_function)(void *const *tensors, const int64_t *const *shapes);
 /* `results` takes one for each bit of `updated`, and then one for each of `types`. */
 void ir_custom(ir_builder *b, const char *function, int n_operands, const ir_value *operands,
                unsigned updated, int n_types, const ir_type *types, ir_value *results);
-/* The same call on other operands. */
-void ir_custom_again(ir_builder *b, const ir_node *call, const ir_value *operands,
-                     ir_value *results);
 
 /* How many operands it updates, and how many tensors its function takes. */
 int ir_updated_count(const ir_node *call);

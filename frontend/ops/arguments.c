@@ -1,6 +1,9 @@
 /* The typed inputs of a function. Their symbols take their values anew at each call. */
 #include "frontend/ops/extension.h"
 
+#include "frontend/ops/complex.h"
+#include "frontend/ops/sequence.h"
+
 #include <string.h>
 
 /* What the port asks of x's extents; the first use of a symbol takes x's own. */
@@ -22,6 +25,8 @@ static ir_shape wanted_shape(ir_context *cx, const model_port *port, ir_value x,
 
 static ir_value argument(op_call *c, const model_port *port, ir_value x, map *symbols)
 {
+    if (op_as_sequence(x))
+        return ir_poison(c->b, "input '%s' takes a tensor, but is given a sequence", port->name);
     const char *given = ir_type_text(c->cx, &x->type);
     if (port->has_dtype && port->dtype != x->type.dtype)
         return ir_poison(c->b, "input '%s' takes %s, but is given %s; add a Cast", port->name,
@@ -36,7 +41,9 @@ static ir_value argument(op_call *c, const model_port *port, ir_value x, map *sy
         ir_require_eq(c->b, x->type.shape.at[axis], shape.at[axis],
                       "input '%s' takes shape %s, but is given %s", port->name,
                       ir_shape_text(c->cx, &shape), given);
-    return ir_reshape(c->b, x, &shape);
+    ir_value real = ir_reshape(c->b, real_part(x), &shape);
+    return is_complex(x) ? complex_of(c->b, real, ir_reshape(c->b, imaginary_part(c->b, x), &shape))
+                         : real;
 }
 
 bool op_check_arguments(op_call *c, const model_graph *function)

@@ -40,7 +40,7 @@ typedef struct op_family {
 extern const op_family op_arithmetic, op_activations, op_shapes, op_slices, op_indexing,
     op_reductions, op_norms, op_products, op_windows, op_sampling, op_attention, op_recurrent,
     op_control, op_quantization, op_losses, op_selection, op_signal, op_packing, op_ml,
-    op_sequences, op_linear_algebra, op_derivatives, op_complex_numbers, op_quantized;
+    op_sequences, op_linear_algebra, op_derivatives, op_complex_numbers, op_quantized, op_extension;
 
 /* Ends with NULL. */
 extern const op_family *const op_families[];

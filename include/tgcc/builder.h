@@ -24,6 +24,12 @@
 extern "C" {
 #endif
 
+#ifdef __GNUC__
+#define TG_PRINTF_LIKE __attribute__((format(printf, 2, 3)))
+#else
+#define TG_PRINTF_LIKE
+#endif
+
 typedef struct tg_builder tg_builder;
 /* A whole model, for <tgcc/compile.h> to save or compile. */
 typedef struct tg_model tg_model;
@@ -53,11 +59,23 @@ tg_value tg_scalar(tg_builder *b, tg_dtype dtype, double number);
  * then gives a tensor of any opened file as a constant, with its own name and dtype, uncopied. */
 void tg_open_weights(tg_builder *b, const char *path);
 tg_value tg_weight(tg_builder *b, const char *name);
+/* A scalar that takes the dtype of the operands beside it, or else is an f64. */
+tg_value tg_number(tg_builder *b, double number);
+/* A constant with one value throughout, and an n by n identity matrix. */
+tg_value tg_full(tg_builder *b, tg_dtype dtype, const char *shape, double number);
+tg_value tg_eye(tg_builder *b, tg_dtype dtype, int64_t n);
+/* Text for a name or a shape, as printf would make it. It lasts as long as the builder. */
+const char *tg_format(tg_builder *b, const char *format, ...) TG_PRINTF_LIKE;
 void tg_output(tg_builder *b, const char *name, tg_value x);
 /* Makes `next` an output of that name, which the context keeps as the `input` of the next call. The
  * state starts as `initial`, a constant; if that is NULL, as zeros, or empty where an axis grows.
  */
 void tg_state(tg_builder *b, tg_value input, const char *name, tg_value next, tg_value initial);
+/* A state in fewer words. It starts as `initial`, which is dense and row-major, or as zeros if that
+ * is NULL. It has one value throughout a call; tg_assign gives it that of the next call. */
+tg_value tg_variable(tg_builder *b, const char *name, tg_dtype dtype, const char *shape,
+                     const void *initial);
+void tg_assign(tg_builder *b, tg_value variable, tg_value next);
 
 /* Any operator. Attributes are set on the value that it returns, at any time before finishing; so
  * is a constant operand, under its ONNX name. Each setter returns `x`. */
@@ -89,6 +107,25 @@ tg_value tg_if(tg_builder *b, tg_value condition, tg_body then_body, tg_body els
 tg_value tg_loop(tg_builder *b, tg_value trip_count, tg_value go, int n_carried,
                  const tg_value *carried, tg_body inner);
 
+/* Runs a finished model on `arguments`, one for each of its inputs but its states. The results are
+ * its outputs but its states, of which each call gets a set of its own. The model is copied, once
+ * however often it is called, and its operators fuse with those around the call. */
+tg_value tg_call(tg_builder *b, const tg_model *m, int n_arguments, const tg_value *arguments);
+/* The result of a call that is the called model's output of this name. */
+tg_value tg_call_output(tg_builder *b, tg_value call, const char *name);
+
+/* A function of the user's, which returns 0 unless it fails. Tensor i of its signature is dense and
+ * row-major at tensors[i], and has the extents shapes[i]. */
+typedef int tg_custom_function(void *const *tensors, const int64_t *const *shapes);
+/* Calls the tg_custom_function of that name. The signature lists the operands and then the new
+ * results: "read f32[n, 3], update f32[n], write i64[2*n]". The results are the updated operands,
+ * and then the written tensors. Set the body "jvp" or "vjp" on the result for a derivative. */
+tg_value tg_custom(tg_builder *b, const char *function, const char *signature, int n_operands,
+                   const tg_value *operands);
+/* x as it was in a context's first call, or in the first after a reset. Only that call computes it.
+ */
+tg_value tg_cached(tg_builder *b, tg_value x);
+
 /* Short forms of tg_op. Elementwise operands broadcast as in NumPy. */
 tg_value tg_unary(tg_builder *b, const char *op, tg_value x);
 tg_value tg_binary(tg_builder *b, const char *op, tg_value x, tg_value y);
@@ -97,7 +134,21 @@ tg_value tg_sub(tg_builder *b, tg_value x, tg_value y);
 tg_value tg_mul(tg_builder *b, tg_value x, tg_value y);
 tg_value tg_div(tg_builder *b, tg_value x, tg_value y);
 tg_value tg_less(tg_builder *b, tg_value x, tg_value y);
+tg_value tg_greater(tg_builder *b, tg_value x, tg_value y);
+tg_value tg_equal(tg_builder *b, tg_value x, tg_value y);
+tg_value tg_max(tg_builder *b, tg_value x, tg_value y);
+tg_value tg_min(tg_builder *b, tg_value x, tg_value y);
+tg_value tg_pow(tg_builder *b, tg_value x, tg_value y);
+/* x * factor, and x + amount. */
+tg_value tg_scale(tg_builder *b, tg_value x, double factor);
+tg_value tg_shift(tg_builder *b, tg_value x, double amount);
 tg_value tg_where(tg_builder *b, tg_value condition, tg_value x, tg_value y);
+tg_value tg_neg(tg_builder *b, tg_value x);
+tg_value tg_abs(tg_builder *b, tg_value x);
+tg_value tg_square(tg_builder *b, tg_value x);
+tg_value tg_log(tg_builder *b, tg_value x);
+tg_value tg_sin(tg_builder *b, tg_value x);
+tg_value tg_cos(tg_builder *b, tg_value x);
 tg_value tg_exp(tg_builder *b, tg_value x);
 tg_value tg_sqrt(tg_builder *b, tg_value x);
 tg_value tg_tanh(tg_builder *b, tg_value x);
@@ -106,6 +157,9 @@ tg_value tg_relu(tg_builder *b, tg_value x);
 tg_value tg_gelu(tg_builder *b, tg_value x);
 tg_value tg_cast(tg_builder *b, tg_value x, tg_dtype dtype);
 tg_value tg_matmul(tg_builder *b, tg_value x, tg_value y);
+/* x with its last two axes swapped. */
+tg_value tg_matrix_transpose(tg_builder *b, tg_value x);
+tg_value tg_einsum(tg_builder *b, const char *equation, int count, const tg_value *operands);
 /* `bias` may be NULL. Set "strides", "pads", "dilations" and "group" on the result. */
 tg_value tg_conv(tg_builder *b, tg_value x, tg_value weights, tg_value bias);
 tg_value tg_softmax(tg_builder *b, tg_value x, int axis);
@@ -113,6 +167,17 @@ tg_value tg_softmax(tg_builder *b, tg_value x, int axis);
 tg_value tg_layer_norm(tg_builder *b, tg_value x, tg_value scale, tg_value bias, double epsilon);
 /* `op` is "ReduceSum", "ReduceMean", "ReduceMax" or the like. The axis stays, with extent 1. */
 tg_value tg_reduce(tg_builder *b, const char *op, tg_value x, int axis);
+/* Over all axes, to a scalar. tg_dot is the sum of x * y. */
+tg_value tg_sum(tg_builder *b, tg_value x);
+tg_value tg_mean(tg_builder *b, tg_value x);
+tg_value tg_dot(tg_builder *b, tg_value x, tg_value y);
+/* [start, end) along an axis, and one index without that axis. Negative ones count from the end,
+ * and an `end` of TG_END is the end itself. */
+#define TG_END INT64_MAX
+tg_value tg_slice(tg_builder *b, tg_value x, int axis, int64_t start, int64_t end);
+tg_value tg_index(tg_builder *b, tg_value x, int axis, int64_t index);
+/* With a new axis of extent 1. */
+tg_value tg_unsqueeze(tg_builder *b, tg_value x, int axis);
 /* An extent of 0 copies x's, and one of -1 takes what is left. */
 tg_value tg_reshape(tg_builder *b, tg_value x, int rank, const int64_t *shape);
 tg_value tg_transpose(tg_builder *b, tg_value x, int rank, const int64_t *perm);

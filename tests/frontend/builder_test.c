@@ -115,6 +115,39 @@ static void attribute_on_an_input(tg_builder *b)
     tg_set_int(b, tg_input(b, "x", TG_F32, ""), "axis", 0);
 }
 
+static void numbers_take_a_dtype(tg_builder *b)
+{
+    tg_value x = tg_input(b, "x", TG_I32, "3"), two = tg_number(b, 2);
+    tg_value half = tg_cast(b, x, TG_F16);
+    tg_output(b, "left", tg_sub(b, two, x));
+    tg_output(b, "max", tg_max(b, two, x));
+    tg_output(b, "where", tg_where(b, tg_greater(b, x, two), tg_number(b, 0.5), half));
+    tg_output(b, "index", tg_gather(b, half, two, 0));
+    tg_output(b, "alone", tg_neg(b, two));
+}
+
+static void a_number_is_never_truncated(tg_builder *b)
+{
+    tg_output(b, "y", tg_min(b, tg_input(b, "x", TG_I32, ""), tg_number(b, 0.5)));
+}
+
+static void matrix_forms(tg_builder *b)
+{
+    tg_value x = tg_input(b, "x", TG_F32, tg_format(b, "%d, n", 2));
+    tg_value t = tg_matrix_transpose(b, tg_unsqueeze(b, x, 0));
+    tg_output(b, "t", tg_slice(b, t, 1, -2, TG_END));
+    tg_output(b, "row", tg_index(b, x, 0, -1));
+    tg_output(b, "dot", tg_dot(b, x, tg_matmul(b, tg_eye(b, TG_F32, 2), x)));
+    tg_output(b, "mean", tg_mean(b, tg_add(b, x, tg_full(b, TG_F32, "2, 1", 0.5))));
+}
+
+static void assigned_twice(tg_builder *b)
+{
+    tg_value x = tg_variable(b, "x", TG_F32, "", NULL);
+    tg_assign(b, x, x);
+    tg_assign(b, x, x);
+}
+
 static const struct {
     void (*build)(tg_builder *b);
     const char *inputs, *want;
@@ -124,6 +157,12 @@ static const struct {
     {branch_in_loop, "n i32[] 27", "steps i32[] 111"},
     {waits_for_an_input, "x f32[2] 1 2; s i64[2] 2 1", "y f32[2,1] 1 2"},
     {state_comes_last, "sum f32[] 2; x f32[] 3", "y f32[] 5; next f32[] 5"},
+    {numbers_take_a_dtype, "x i32[3] 1 2 3",
+     "left i32[3] 1 0 -1; max i32[3] 2 2 3; where f16[3] 1 2 0.5; index f16[] 3; alone f64[] -2"},
+    {matrix_forms, "x f32[2,3] 1 2 3 4 5 6",
+     "t f32[1,2,2] 2 5 3 6; row f32[3] 4 5 6; dot f32[] 91; mean f32[] 4"},
+    {a_number_is_never_truncated, "", "!whole numbers, not 0.5"},
+    {assigned_twice, "", "!'x' is assigned twice"},
     {state_of_two_types, "", "!its initial value is i32[]"},
     {shapes_that_differ, "", "!node 'sum' (Add)"},
     {first_error_is_kept, "", "!'-1' in a shape"},
