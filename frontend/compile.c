@@ -2,8 +2,8 @@
  * hands back that context's errors as text. */
 #include <tgcc/compile.h>
 
-#include "frontend/driver.h"
 #include "frontend/model_file.h"
+#include "frontend/options.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -69,94 +69,19 @@ static tg_status attempt_alone(action *act, const request *r, char **error)
     return status;
 }
 
-static bool present(ir_context *cx, const void *argument, const char *name)
-{
-    return argument || ir_fail(cx, NULL, "%s is NULL", name);
-}
-
-static bool add_constant(ir_context *cx, const tg_binding *given, model_options *options)
-{
-    if (!present(cx, given->name, "the name of a constant"))
-        return false;
-    ir_origin origin = {.node = given->name};
-    if ((unsigned)given->dtype >= IR_PORT_DTYPE_COUNT || given->rank < 0 ||
-        given->rank > IR_MAX_RANK || (given->rank && !given->shape))
-        return ir_fail(cx, NULL, "constant '%s' needs a dtype, and a shape of 0 to %d axes",
-                       given->name, IR_MAX_RANK);
-    ir_tensor t = {(ir_dtype)given->dtype, given->rank, .data = (void *)given->data};
-    for (int axis = 0; axis < t.rank; axis++)
-        t.shape[axis] = given->shape[axis];
-    if (!ir_tensor_check(cx, &origin, &t))
-        return false;
-    if (!t.data && ir_tensor_count(&t) > 0)
-        return ir_fail(cx, NULL, "constant '%s' has no data", given->name);
-    if (!t.data && !ir_tensor_allocate(cx, &origin, &t))
-        return false;
-    PUSH(&cx->arena, options->constants, (model_binding){given->name, t});
-    return true;
-}
-
-static bool translate(ir_context *cx, const tg_compile_options *given, driver_options *options)
-{
-    *options = (driver_options){.name = given->name,
-                                .triple = given->target,
-                                .cpus = given->cpus,
-                                .features = given->features,
-                                .lowering.grad = given->grad,
-                                .planning = {.precision = (plan_precision)given->precision,
-                                             .storage = (plan_storage)given->weights,
-                                             .external_weights = given->external_weights}};
-    cx->watch = given->progress;
-    cx->watch_user = given->progress_user;
-    if (given->n_dims < 0 || given->n_constants < 0 || given->n_states < 0 || given->n_wrt < 0)
-        return ir_fail(cx, NULL, "a count in the options is negative");
-    if ((unsigned)given->precision > TG_PRECISION_REDUCED ||
-        (unsigned)given->weights > TG_WEIGHTS_INT4)
-        return ir_fail(cx, NULL,
-                       "options.precision or options.weights is none of its enum's values");
-    for (int i = 0; i < given->n_wrt; i++) {
-        if (!present(cx, given->wrt, "options.wrt") ||
-            !present(cx, given->wrt[i], "a name in options.wrt"))
-            return false;
-        PUSH(&cx->arena, options->lowering.wrt, given->wrt[i]);
-    }
-    for (int i = 0; i < given->n_dims; i++) {
-        if (!present(cx, given->dims, "options.dims") ||
-            !present(cx, given->dims[i].name, "the name of a dimension"))
-            return false;
-        const tg_dim_range *range = &given->dims[i];
-        PUSH(&cx->arena, options->lowering.dims,
-             (model_dim_range){range->name, range->min, range->max});
-    }
-    for (int i = 0; i < given->n_states; i++) {
-        if (!present(cx, given->states, "options.states") ||
-            !present(cx, given->states[i].output, "the output of a state") ||
-            !present(cx, given->states[i].input, "the input of a state"))
-            return false;
-        PUSH(&cx->arena, options->lowering.states,
-             (model_state){.output = given->states[i].output, .input = given->states[i].input});
-    }
-    for (int i = 0; i < given->n_constants; i++)
-        if (!present(cx, given->constants, "options.constants") ||
-            !add_constant(cx, &given->constants[i], &options->lowering))
-            return false;
-    return true;
-}
-
 /* Checks the model and the options. NULL after an error. */
 static const ir_target *prepare(ir_context *cx, const request *r, bool in_process,
                                 driver_options *options)
 {
-    static const tg_compile_options defaults;
-    bool ok = present(cx, r->model, "the model") &&
-              translate(cx, r->options ? r->options : &defaults, options);
+    bool ok =
+        options_present(cx, r->model, "the model") && options_translate(cx, r->options, options);
     return ok ? driver_target(cx, options, in_process) : NULL;
 }
 
 static bool load(ir_context *cx, const request *r)
 {
     tg_model *loaded = r->result;
-    return present(cx, r->path, "the path") &&
+    return options_present(cx, r->path, "the path") &&
            driver_load(&(file_set){.cx = cx}, r->path, &loaded->model);
 }
 
@@ -168,7 +93,7 @@ static bool check(ir_context *cx, const request *r)
 
 static bool save(ir_context *cx, const request *r)
 {
-    if (!present(cx, r->model, "the model") || !present(cx, r->path, "the path"))
+    if (!options_present(cx, r->model, "the model") || !options_present(cx, r->path, "the path"))
         return false;
     if (!path_is(r->path, ".json"))
         return ir_fail(cx, &(ir_origin){.file = r->path}, "a saved model's name must end in .json");
@@ -180,7 +105,11 @@ static bool compile(ir_context *cx, const request *r)
 {
     driver_options options;
     const ir_target *target = prepare(cx, r, false, &options);
-    return target && present(cx, r->path, "the path") &&
+    if (target && r->options && r->options->n_functions)
+        return ir_fail(cx, NULL,
+                       "a file cannot hold the addresses in options.functions; leave them out, and "
+                       "link the functions with it");
+    return target && options_present(cx, r->path, "the path") &&
            driver_check_output(cx, &options, r->path) &&
            driver_write(&(file_set){.cx = cx}, &r->model->model, &options, target, r->path);
 }

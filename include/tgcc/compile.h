@@ -41,6 +41,12 @@ typedef struct tg_state_pair {
     const char *output, *input;
 } tg_state_pair;
 
+/* The address of a custom operator's function. */
+typedef struct tg_custom_binding {
+    const char *name;
+    tg_custom_function *function;
+} tg_custom_binding;
+
 typedef enum tg_precision {
     TG_PRECISION_STANDARD,
     TG_PRECISION_EXACT,  /* the same bits on every target */
@@ -71,6 +77,10 @@ typedef struct tg_compile_options {
     const char *grad; /* an output; adds an output grad_NAME for each input or weight in `wrt` */
     int n_wrt;
     const char *const *wrt;
+    int n_unfreeze;
+    const char *const *unfreeze; /* constants that become inputs; * in a name is any text */
+    int n_functions;
+    const tg_custom_binding *functions; /* for code compiled in this process */
     tg_precision precision;
     tg_weight_type weights;
     int external_weights; /* not 0: the weights go to a file of their own */
@@ -90,7 +100,7 @@ tg_status tg_model_check(const tg_model *m, const tg_compile_options *options, c
 tg_status tg_model_save(const tg_model *m, const char *path, char **error);
 
 /* The extension picks the product: .o, .obj, .so, .s or .ll, each with a .h of the same stem; or
- * .json. The files appear whole and together, or not at all. */
+ * .json; or a picture, .dot or .svg. The files appear whole and together, or not at all. */
 tg_status tg_compile(const tg_model *m, const tg_compile_options *options, const char *path,
                      char **error);
 
