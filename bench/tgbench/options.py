@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from .engines import ENGINES
+from .gradient_workloads import IMPORTED, RACED
 from .narrow_workloads import QUANTIZED, TRAINED
 from .operator_cases import CASES
 from .process import cores
@@ -42,7 +43,11 @@ def parse() -> argparse.Namespace:
         text = f"any of {', '.join(every)} (default: all)"
         add(short, long, nargs="+", choices=every, default=every, metavar="NAME", help=text)
 
-    add_subset("-w", "--workloads", [*(WORKLOADS | MINILM_LENGTHS | TRAINED), *ZOO, *QUANTIZED])
+    add_subset(
+        "-w",
+        "--workloads",
+        [*(WORKLOADS | MINILM_LENGTHS | TRAINED), *ZOO, *QUANTIZED, *IMPORTED, *RACED],
+    )
     add_subset("-e", "--engines", ENGINES)
     add_subset("-s", "--sections", SECTIONS)
     text = "operator cases, as in Conv_3x3 or 'Reduce*' (default: all)"

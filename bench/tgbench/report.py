@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Iterator, Sequence
 
-from . import algebra, narrow_report, workloads
+from . import algebra, gradient_report, narrow_report, workloads
 from .markdown import ABSENT, duration, mebibytes, table, time_cell, times, verdict
 from .results import AnyRow, Cost, CostRow, LatencyRow, Results, Row, WorkspaceRow
 from .scores import by_threads, limit, means, score
@@ -202,7 +202,12 @@ def operators(results: Results) -> Iterator[str]:
 
 def failures(results: Results) -> list[str]:
     timed = [*results["latency"], *results["symbolic"], *results["scaling"], *results["zoo"]]
-    timed += [*results["reduced"], *results["quantized"], *results["algebra"]]
+    timed += [
+        *results["reduced"],
+        *results["quantized"],
+        *results["gradients"],
+        *results["algebra"],
+    ]
     found = [(row["workload"], row["race"]["failures"]) for row in timed]
     found += [(row["workload"], row["failures"]) for row in results["compile"] + results["startup"]]
     found += [(row["workload"], row["failures"]) for row in results["workspace"]]
@@ -250,6 +255,7 @@ def page(results: Results) -> str:
         (results["operators"], operators),
         (results["reduced"], narrow_report.reduced),
         (results["quantized"], narrow_report.quantized),
+        (results["gradients"], gradient_report.gradients),
     ):
         if rows:
             blocks += section(results)

@@ -77,5 +77,6 @@ class Results(TypedDict):
     zoo: list[Row]  # Entrants are engines.
     algebra: list[Row]  # Entrants are "tgcc", "NumPy" and "SciPy".
     operators: list[Row]  # Entrants are engines.
+    gradients: list[Row]  # Entrants are "forward" and "gradient", or "tgcc", "xla" and "torch".
     reduced: list[LossyRow]  # Entrants are engines.
     quantized: list[LossyRow]  # Entrants are "tgcc", "ort" and "ort-u8u8".

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import onnx
 
-from . import algebra, narrow_sections
+from . import algebra, gradient_sections, narrow_sections
 from .engines import ENGINES, ONNX_RUNTIMES
 from .operator_cases import CASES
 from .process import EngineError, confined, run
@@ -202,6 +202,7 @@ SECTIONS: dict[str, Callable[[Bench], Iterator[AnyRow]]] = {
     "operators": operators,
     "reduced": narrow_sections.reduced,
     "quantized": narrow_sections.quantized,
+    "gradients": gradient_sections.gradients,
 }
 NEED_TGCC = (
     "symbolic",
@@ -212,4 +213,5 @@ NEED_TGCC = (
     "algebra",
     "operators",
     "reduced",
+    "gradients",
 )
