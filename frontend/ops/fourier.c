@@ -6,6 +6,7 @@
 #include "frontend/ops/fourier.h"
 
 #include "frontend/ops/complex_derivative.h"
+#include "ir/pass_only.h"
 
 #include <math.h>
 
@@ -186,12 +187,14 @@ static ir_value written_stage(op_call *c, ir_value x, ir_value twiddles)
     return concat(c, 2 * r, parts, DONE);
 }
 
-/* The same by a matrix product. */
+/* The same by a matrix product. It is spelt as a sum, since the constant operand of a dot is a
+ * weight, which may be stored narrower. */
 static ir_value product_stage(op_call *c, ir_value x, ir_value twiddles)
 {
     int64_t r = extent(x, DONE)->constant;
-    ir_value rows = op_move_axis(c, x, DONE, DONE + 1);
-    x = op_move_axis(c, dot(c, rows, roots(c, dtype(x), r, r, r)), DONE + 1, DONE);
+    ir_value w = op_unsqueeze(c, roots(c, dtype(x), r, r, r), 2);
+    x = reduce(c, IR_ADD, mul(c, op_unsqueeze(c, x, DONE + 1), w), 1U << DONE);
+    x = op_squeeze(c, x, 1U << DONE);
     x = twiddles ? mul(c, x, twiddles) : x;
     return concat(c, 2, ((ir_value[]){real_part(x), imaginary(c, x)}), DONE);
 }
@@ -248,7 +251,6 @@ static ir_value transform_by_chirp(op_call *c, ir_value x)
         set_entry(&filter, (size - j) % size, tap);
     }
     ir_value response = convert(c, op_fourier(c, table_value(c, &filter), false), dtype(x));
-    response = from_planes(c, op_stored(c, planes(c, response)), TIME);
     ir_value w = table_value(c, &chirp);
     x = op_pad_axis(c, mul(c, x, w), like(c, x, 0), TIME, fixed(c, 0), fixed(c, size - n));
     x = op_fourier(c, mul(c, op_fourier(c, x, false), response), true);
@@ -287,8 +289,12 @@ ir_value op_fourier(op_call *c, ir_value x, bool inverse)
     if (inverse)
         return swap_parts(c, op_fourier(c, swap_parts(c, x), false));
     x = as_complex(c, x);
+    ir_value y = forward_transform(c, x);
+    /* A long transform is more work than folding takes on by itself. */
+    if (ir_is_constant(real_part(y)) && ir_is_constant(imaginary(c, y)))
+        return from_planes(c, op_stored(c, planes(c, y)), TIME);
     op_derivative rule = {push_transform, pull_transform, .n_operands = 1, .operands = &x};
-    return op_with_complex_derivative(c, forward_transform(c, x), rule);
+    return op_with_complex_derivative(c, y, rule);
 }
 
 /* Real signals. One of even length n is transformed as n / 2 complex points z. With m the conjugate

@@ -113,3 +113,18 @@ def test_the_gradient_of_a_squared_modulus_is_twice_the_number(tgcc):
     model = write_model([("z", "c64", ["n"])], nodes, ["loss"])
     found = run_model(tgcc, model, "--grad=loss", "--wrt=z", z=z)
     np.testing.assert_allclose(found["grad_z"], 2 * z, rtol=1e-6)
+
+
+def test_solutions_inside_a_loop(tgcc):
+    rng = np.random.default_rng(0)
+    a, b = np.eye(13)[::-1] + random(rng, "f64", 13, 13) / 20, random(rng, "f64", 13)
+    step = {"inputs": ["i", "go", "v"], "nodes": [node("w", "Solve", "a", "v")]}
+    nodes = [
+        node("y", "Loop", "", "", "b", M=2, body=step | {"outputs": ["go", "w"]}),
+        node("g", "Grad", "y", "a"),
+    ]
+    model = write_model([("a", "f64", [13, 13]), ("b", "f64", [13])], nodes, ["g"])
+    inverse = np.linalg.inv(a)
+    x, u = inverse @ b, inverse.sum(0)
+    expected = -np.outer(u, inverse @ x) - np.outer(u @ inverse, x)
+    np.testing.assert_allclose(run_model(tgcc, model, a=a, b=b)["g"], expected, atol=1e-12)
