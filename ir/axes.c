@@ -89,8 +89,9 @@ typedef struct transposed {
     ir_value x, w; /* x is padded once, for all phases */
     const ir_window *window;
     int64_t groups;
-    ir_shape shape;         /* of one phase */
-    dim first[IR_MAX_RANK]; /* the place in x of the first q, before any tap is taken off it */
+    ir_shape shape;            /* of one phase */
+    dim first[IR_MAX_RANK];    /* the place in x of the first q, before any tap is taken off it */
+    int64_t lead[IR_MAX_RANK]; /* the phase that comes first; those before it start one q later */
 } transposed;
 
 /* Output q * stride + phase takes only the taps k for which k * dilation = phase (mod stride), so
@@ -102,7 +103,8 @@ static ir_value one_phase(ir_builder *b, const transposed *t, int64_t which)
     ir_window dense = *t->window;
     for (int axis = t->shape.rank - 1; axis >= SPATIAL; axis--) {
         int64_t stride = t->window->stride[axis], dilation = t->window->dilation[axis];
-        int64_t phase = which % stride, first = 0, last = 0, count = 0;
+        int64_t place = t->lead[axis] + which % stride, phase = place % stride;
+        int64_t first = 0, last = 0, count = 0;
         which /= stride;
         for (int64_t k = 0; k < t->window->size[axis]; k++) {
             if (k * dilation % stride == phase) {
@@ -114,7 +116,8 @@ static ir_value one_phase(ir_builder *b, const transposed *t, int64_t which)
             return ir_zeros(b, &(ir_type){x->type.dtype, t->shape});
         int64_t step = count > 1 ? (last - first) / (count - 1) : stride;
         w = ir_slice_axis(b, w, axis, number(b, last), -step, number(b, count));
-        x = ir_slice_axis(b, x, axis, dim_addi(t->first[axis], -(last * dilation / stride)), 1,
+        x = ir_slice_axis(b, x, axis,
+                          dim_addi(t->first[axis], place / stride - last * dilation / stride), 1,
                           dim_addi(t->shape.at[axis], (last - first) * dilation / stride));
         dense.stride[axis] = 1;
         dense.dilation[axis] = step * dilation / stride;
@@ -149,21 +152,24 @@ ir_value ir_conv_transposed(ir_builder *b, ir_value x, ir_value w, const ir_wind
         return ir_is_poison(x) ? x : w;
     transposed t = {.w = w, .window = window, .groups = groups, .shape = x->type.shape};
     dim zero = number(b, 0), before[IR_MAX_RANK] = {zero, zero}, after[IR_MAX_RANK] = {zero, zero};
+    dim spare[IR_MAX_RANK] = {0}; /* positions that are computed before the first one wanted */
     t.shape.at[1] = w->type.shape.at[0];
     for (int axis = SPATIAL; axis < t.shape.rank; axis++) {
         int64_t stride = window->stride[axis];
         int64_t reach = (window->size[axis] - 1) * window->dilation[axis] / stride;
+        t.lead[axis] =
+            dim_is_const(start[axis]) ? dim_mod(start[axis], number(b, stride))->constant : 0;
         dim first = dim_divi(start[axis], stride);
-        dim end = dim_ceil_divi(dim_add(start[axis], extent[axis]), stride);
+        spare[axis] = dim_addi(dim_mod(start[axis], number(b, stride)), -t.lead[axis]);
+        t.shape.at[axis] = dim_ceil_divi(dim_add(spare[axis], extent[axis]), stride);
+        dim end = dim_addi(dim_add(first, t.shape.at[axis]), t.lead[axis] > 0);
         before[axis] = dim_max(dim_sub(number(b, reach), first), zero);
         after[axis] = dim_max(dim_sub(end, x->type.shape.at[axis]), zero);
         t.first[axis] = dim_add(first, before[axis]);
-        t.shape.at[axis] = dim_sub(end, first);
     }
     t.x = ir_pad(b, x, ir_scalar(b, x->type.dtype, 0), before, after);
     ir_value y = interleave_phases(b, &t);
     for (int axis = SPATIAL; axis < t.shape.rank; axis++)
-        y = ir_slice_axis(b, y, axis, dim_mod(start[axis], number(b, window->stride[axis])), 1,
-                          extent[axis]);
+        y = ir_slice_axis(b, y, axis, spare[axis], 1, extent[axis]);
     return y;
 }

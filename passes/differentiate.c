@@ -14,6 +14,7 @@ typedef struct part {
 typedef struct total {
     cotangent sum;
     LIST(part) parts;
+    bool is_leaf; /* a variable that depends on no other, or a view of one */
 } total;
 
 struct sweep {
@@ -405,13 +406,19 @@ static ir_value pull_by_rule(sweep *s, const ir_node *node, const cotangent *giv
     return find_poison(node->n_operands, found);
 }
 
+static bool leads_on(const sweep *s, const ir_node *node)
+{
+    bool found = false;
+    for (int i = first_operand(node, s->within_rule); i < node->n_operands; i++)
+        found |= sweep_wants(s, node->operands[i]);
+    return found;
+}
+
 static ir_value reverse_node(sweep *s, const ir_node *node)
 {
-    bool leads_on = false, moves = false;
-    for (int i = first_operand(node, s->within_rule); i < node->n_operands; i++)
-        leads_on |= sweep_wants(s, node->operands[i]);
-    if (!leads_on)
+    if (!leads_on(s, node))
         return NULL;
+    bool moves = false;
     ir_set_origin(s->b, node->origin);
     cotangent *given = NEW_ARRAY(&ir_builder_context(s->b)->arena, cotangent, node->n_results);
     for (int i = 0; i < node->n_results; i++) {
@@ -433,12 +440,30 @@ static ir_value reverse_node(sweep *s, const ir_node *node)
     return diff_transpose(s->b, s, node, *given) ? NULL : pull_through_tangents(s, node, given);
 }
 
+/* Whether the node is a view of a value that nothing lies behind, as the broadcast of a bias is. */
+static bool views_a_leaf(const sweep *s, const ir_node *node)
+{
+    if (ir_ops[node->op].class != IR_CLASS_VIEW || !sweep_wants(s, node->results))
+        return false;
+    return s->totals[node->operands[0]->id - s->first].is_leaf;
+}
+
+/* The sum for a bias waits until after its product, which stores the cotangent in a plain loop;
+ * coming first, it would have to make that in the loops of a reduction. */
 static ir_value reverse(sweep *s)
 {
     const ir_origin *origin = ir_get_origin(s->b);
+    for (int i = 0; i < s->n_nodes; i++)
+        s->totals[s->nodes[i]->results->id - s->first].is_leaf =
+            !leads_on(s, s->nodes[i]) || views_a_leaf(s, s->nodes[i]);
     ir_value poison = NULL;
-    for (int i = s->n_nodes - 1; i >= 0 && !poison; i--)
-        poison = reverse_node(s, s->nodes[i]);
+    for (int i = s->n_nodes - 1, waiting = i; i >= 0 && !poison; i--) {
+        const ir_node *node = s->nodes[i];
+        poison = views_a_leaf(s, node) ? NULL : reverse_node(s, node);
+        bool due = i == 0 || node->op == IR_CONV || node->op == IR_DOT;
+        for (; due && waiting >= i && !poison; waiting--)
+            poison = views_a_leaf(s, s->nodes[waiting]) ? reverse_node(s, s->nodes[waiting]) : NULL;
+    }
     ir_set_origin(s->b, origin);
     return poison;
 }
