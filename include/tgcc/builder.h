@@ -208,6 +208,4 @@ tg_value tg_irfft(tg_builder *b, tg_value x);
 }
 #endif
 
-#include <tgcc/derivatives.h>
-
 #endif

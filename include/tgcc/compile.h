@@ -15,6 +15,7 @@
 #define TGCC_COMPILE_H
 
 #include <tgcc/builder.h>
+#include <tgcc/derivatives.h>
 #include <tgcc/runtime.h>
 
 #ifdef __cplusplus
