@@ -9,6 +9,7 @@ from pathlib import Path
 
 from .engines import ENGINES
 from .gradient_workloads import IMPORTED, RACED
+from .language import LANGUAGE
 from .narrow_workloads import QUANTIZED, TRAINED
 from .operator_cases import CASES
 from .process import cores
@@ -46,7 +47,7 @@ def parse() -> argparse.Namespace:
     add_subset(
         "-w",
         "--workloads",
-        [*(WORKLOADS | MINILM_LENGTHS | TRAINED), *ZOO, *QUANTIZED, *IMPORTED, *RACED],
+        [*(WORKLOADS | MINILM_LENGTHS | TRAINED), *ZOO, *QUANTIZED, *IMPORTED, *RACED, *LANGUAGE],
     )
     add_subset("-e", "--engines", ENGINES)
     add_subset("-s", "--sections", SECTIONS)

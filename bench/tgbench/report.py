@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Iterator, Sequence
 
-from . import algebra, gradient_report, narrow_report, workloads
+from . import algebra, gradient_report, language_report, narrow_report, workloads
 from .markdown import ABSENT, duration, mebibytes, table, time_cell, times, verdict
 from .results import AnyRow, Cost, CostRow, LatencyRow, Results, Row, WorkspaceRow
 from .scores import by_threads, limit, means, score
@@ -205,6 +205,7 @@ def failures(results: Results) -> list[str]:
     timed += [
         *results["reduced"],
         *results["quantized"],
+        *results["language"],
         *results["gradients"],
         *results["algebra"],
     ]
@@ -256,6 +257,7 @@ def page(results: Results) -> str:
         (results["reduced"], narrow_report.reduced),
         (results["quantized"], narrow_report.quantized),
         (results["gradients"], gradient_report.gradients),
+        (results["language"], language_report.section),
     ):
         if rows:
             blocks += section(results)

@@ -45,6 +45,14 @@ class LossyRow(Row):
     quality: dict[str, Quality]  # By entrant.
 
 
+class LanguageRow(Row):
+    """The race's seconds are for a generated token. The rest are keyed by entrant too."""
+
+    prompt_seconds: dict[str, float]  # For a token of the prompt.
+    shares: dict[str, float]  # Generation's, of the memory bandwidth.
+    perplexities: dict[str, float]
+
+
 @final
 class CostRow(TypedDict):
     workload: str
@@ -80,3 +88,4 @@ class Results(TypedDict):
     gradients: list[Row]  # Entrants are "forward" and "gradient", or "tgcc", "xla" and "torch".
     reduced: list[LossyRow]  # Entrants are engines.
     quantized: list[LossyRow]  # Entrants are "tgcc", "ort" and "ort-u8u8".
+    language: list[LanguageRow]  # Entrants are tgcc's precisions and llama.cpp's builds.

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import onnx
 
-from . import algebra, gradient_sections, narrow_sections
+from . import algebra, gradient_sections, language, narrow_sections
 from .engines import ENGINES, ONNX_RUNTIMES
 from .operator_cases import CASES
 from .process import EngineError, confined, run
@@ -203,6 +203,7 @@ SECTIONS: dict[str, Callable[[Bench], Iterator[AnyRow]]] = {
     "reduced": narrow_sections.reduced,
     "quantized": narrow_sections.quantized,
     "gradients": gradient_sections.gradients,
+    "language": language.section,
 }
 NEED_TGCC = (
     "symbolic",
@@ -214,4 +215,5 @@ NEED_TGCC = (
     "operators",
     "reduced",
     "gradients",
+    "language",
 )
