@@ -140,7 +140,8 @@ config read_config(const char *folder)
     c.layers = count(json, "num_hidden_layers", REQUIRED);
     c.heads = count(json, "num_attention_heads", REQUIRED);
     c.kv_heads = count(json, "num_key_value_heads", c.heads);
-    c.head_size = count(json, "head_dim", count(json, "hidden_size", REQUIRED) / c.heads);
+    int usual_head_size = count(json, "hidden_size", REQUIRED) / c.heads;
+    c.head_size = count(json, "head_dim", usual_head_size);
     c.tied = flag(json, "tie_word_embeddings");
     c.norm_epsilon = positive(json, "rms_norm_eps", 1e-6);
     if (c.heads % c.kv_heads != 0)

@@ -149,7 +149,8 @@ def write_checkpoint(folder, config, dtype="F32", shards=1):
     if shards == 1:
         files = dict.fromkeys(weights, "model.safetensors")
     else:
-        (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": files}))
+        index = {"metadata": {}, "weight_map": files}
+        (folder / "model.safetensors.index.json").write_text(json.dumps(index))
     for file in set(files.values()):
         write_safetensors(
             folder / file, {n: x for n, x in weights.items() if files[n] == file}, dtype
