@@ -32,20 +32,22 @@ static float extreme_of(const float *x, int64_t count)
 }
 
 /* Tries the block's extreme at several places near -8, fits a scale to the codes that result by
- * least squares, and keeps the best. Clipping one weight a little often serves all the others. */
+ * least squares, and keeps the best. Large weights count for more, since a model leans on them. */
 static float fit_scale(const float *x, float extreme)
 {
-    static const float places[] = {-8, -7, -7.5F, -8.4F, -8.8F, -9.3F, 7, 7.5F};
-    float unit[BLOCK], best = 0, most_explained = 0;
-    for (int i = 0; i < BLOCK; i++)
+    static const float places[] = {-8, -7, -7.4F, -7.7F, -8.3F, -8.6F, -8.9F, 7};
+    float unit[BLOCK], weight[BLOCK], best = 0, most_explained = 0;
+    for (int i = 0; i < BLOCK; i++) {
         unit[i] = x[i] / extreme;
+        weight[i] = unit[i] * unit[i];
+    }
     for (int p = 0; p < COUNT_OF(places); p++) {
         float products[PARTS] = {0}, squares[PARTS] = {0}, product = 0, square = 0;
         for (int i = 0; i < BLOCK; i += PARTS)
             for (int j = 0; j < PARTS; j++) {
                 float code = nearest_code(unit[i + j] * places[p], -8, 7);
-                products[j] += code * unit[i + j];
-                squares[j] += code * code;
+                products[j] += code * weight[i + j] * unit[i + j];
+                squares[j] += code * weight[i + j] * code;
             }
         for (int j = 0; j < PARTS; j++) {
             product += products[j];

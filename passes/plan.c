@@ -176,6 +176,7 @@ const program *plan_program(const ir_graph *g, const ir_target *target, const pl
     ir_stage(cx, "fusing");
     lowered *nests = lower(g, result->states.at, options->precision == PLAN_EXACT, ones);
     result->target = target = without_unused_cpus(target, nests);
+    result->has_unit_variant = ones != NULL;
     result->overwrites_state = nests->overwrites_state;
     result->weights = &nests->weights;
     result->weight_bytes = nests->weights.bytes;

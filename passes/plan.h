@@ -112,7 +112,9 @@ typedef struct program {
     size_t weight_bytes;
     dim_sequence dims; /* the fields of NAME_dims */
     LIST(plan_state) states;
-    int64_t state_bytes;   /* a word for each of `dims` and then the states; 0 without any */
+    int64_t state_bytes; /* a word for each of `dims` and then the states; 0 without any */
+    /* Each body ends in a branch whose second block is the first again, for symbols that are 1. */
+    bool has_unit_variant;
     bool overwrites_state; /* a call that fails may have changed it */
 } program;
 

@@ -134,9 +134,11 @@ static double cost_with_lane(const tiling *s, const loop *lane)
 
 static void choose_lane(tiling *s)
 {
-    double least = cost_with_lane(s, NULL);
+    /* Even with one lane, that loop is what gives the tile of a product its second side. */
+    bool needs_side = s->cpu->vector_bytes == IR_NO_VECTORS && s->reduction;
+    double least = needs_side ? INFINITY : cost_with_lane(s, NULL);
     loop_list *lists[] = {&s->n->loops, &s->n->reduce_loops};
-    for (int i = 0; i < (s->reduction ? 2 : 1); i++)
+    for (int i = 0; i < (s->reduction && !needs_side ? 2 : 1); i++)
         for (int j = lists[i]->count - 1; j >= 0; j--) {
             loop *l = &lists[i]->at[j];
             double cost = l->serial ? INFINITY : cost_with_lane(s, l);

@@ -83,7 +83,7 @@ def distance_cells(name: str, judged: dict[str, Quality]) -> Iterator[str]:
         yield f"{judged[entrant]['distance']:.4f}" if entrant in judged else ABSENT
     if (own := judged.get("tgcc")) and (peer := judged.get("ort-u8u8")):
         yield from quality_cells(own, QUANTIZED[name].source)[1:]
-        yield verdict(own["distance"] <= targets.SAME_DISTANCE * peer["distance"])
+        yield verdict(own["distance"] <= peer["distance"])
 
 
 def quantized(results: Results) -> Iterator[str]:

@@ -37,6 +37,3 @@ QUANTIZED = {
     "minilmnbits": Quantized("MiniLM-L6, MatMulNBits", "minilm128"),
 }
 QUANTIZED_TARGET = 1.2  # The time of ONNX Runtime without saturation over tgcc's.
-# One tie that rounds the other way changes many later roundings, so ONNX Runtime's own distance
-# for ResNet-50 spans this factor under noise of 1e-4 in the inputs, or with its optimizer off.
-SAME_DISTANCE = 1.04

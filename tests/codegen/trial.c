@@ -183,10 +183,19 @@ static const tg_model_info *compile(const trial *t)
     const ir_graph *g = t->graph.graph;
     ir_target *target = NEW(&g->cx->arena, ir_target);
     *target = *codegen_target(g->cx, NULL, "native", NULL);
-    target->cpus[0] = *t->cpu;
-    const program *p = plan_program(g, target, t->options);
+    /* In a set, the first CPU decides the form of the weights for the others too. */
+    bool follows = t->graph.seed % 4 == 3;
+    target->n_cpus = 1 + follows;
+    target->cpus[0] = target->cpus[follows] = *t->cpu;
+    target->cpus[0].byte_dot |= follows;
+    program *p = (program *)plan_program(g, target, t->options);
     if (!p)
         return NULL;
+    p->plans[0] = p->plans[follows];
+    p->plans[0].cpu = target->cpus;
+    target->n_cpus = 1;
+    target->cpus[0] = *t->cpu;
+    p->target = target;
     /* Work this small would otherwise never leave the calling thread. */
     for (int i = 0; i < p->plans[0].kernel_steps.count; i++)
         p->plans[0].kernel_steps.at[i]->threads = dim_const(g->cx, 2);
