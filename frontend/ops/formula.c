@@ -86,16 +86,6 @@ ir_value op_squeeze(op_call *c, ir_value x, unsigned axes)
     return reshape(c, x, shape);
 }
 
-ir_value op_move_axis(op_call *c, ir_value x, int from, int to)
-{
-    int perm[IR_MAX_RANK] = {0};
-    for (int i = 0, next = 0; i < rank(x); i++) {
-        next += next == from;
-        perm[i] = i == to ? from : next++;
-    }
-    return op_transpose(c, x, perm);
-}
-
 ir_value op_row_major(op_call *c, ir_value x)
 {
     int order[IR_MAX_RANK] = {0};
@@ -128,12 +118,6 @@ ir_value op_merge_axes(op_call *c, ir_value x, int first, int count)
             shape.at[shape.rank++] = extent(x, axis);
     op_insert_extent(c, &shape, first, dim_product(c->cx, count, x->type.shape.at + first));
     return reshape(c, x, shape);
-}
-
-ir_value op_flip(op_call *c, ir_value x, int axis)
-{
-    dim n = extent(x, axis);
-    return op_slice(c, x, axis, dim_addi(n, -1), -1, n);
 }
 
 ir_value op_repeat(op_call *c, ir_value x, int axis, dim times)

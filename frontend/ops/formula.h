@@ -27,6 +27,8 @@ ir_value op_dot(op_call *c, ir_value x, ir_value y);
 ir_value reshape(op_call *c, ir_value x, ir_shape shape);
 ir_value broadcast(op_call *c, ir_value x, ir_shape shape);
 ir_value op_transpose(op_call *c, ir_value x, const int *perm);
+ir_value op_move_axis(op_call *c, ir_value x, int from, int to);
+ir_value op_flip(op_call *c, ir_value x, int axis);
 ir_value op_slice(op_call *c, ir_value x, int axis, dim start, int64_t step, dim length);
 ir_value op_pad(op_call *c, ir_value x, ir_value fill, const dim *before, const dim *after);
 ir_value op_concat(op_call *c, int count, const ir_value *values, int axis);
@@ -125,7 +127,6 @@ ir_value op_along(op_call *c, ir_value v, int axis, int rank);
 ir_value op_per_channel(op_call *c, ir_value v, ir_value x);
 ir_value op_unsqueeze(op_call *c, ir_value x, int axis);
 ir_value op_squeeze(op_call *c, ir_value x, unsigned axes);
-ir_value op_move_axis(op_call *c, ir_value x, int from, int to);
 /* x, stored in the order of its axes. */
 ir_value op_row_major(op_call *c, ir_value x);
 /* Axis 1 moved to the end, in memory too, so that a gather of pixels reads whole vectors. */
@@ -133,7 +134,6 @@ ir_value op_channels_last(op_call *c, ir_value x);
 /* One axis as two, of which the first has extent `outer`. */
 ir_value op_split_axis(op_call *c, ir_value x, int axis, dim outer);
 ir_value op_merge_axes(op_call *c, ir_value x, int first, int count);
-ir_value op_flip(op_call *c, ir_value x, int axis);
 /* Each element `times` times in a row. */
 ir_value op_repeat(op_call *c, ir_value x, int axis, dim times);
 /* x at one index, without that axis. */

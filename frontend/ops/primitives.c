@@ -1,6 +1,7 @@
 /* The builder's primitives, for real and complex values alike. Most are linear, and so are done to
  * each part in turn. A real operand beside a complex one has an imaginary part of zero. */
 #include "frontend/ops/formula.h"
+#include "ir/axes.h"
 
 #define imaginary(x) imaginary_part(c->b, x)
 /* Gives `call`, in which part(x) stands for x if `any_complex` is false, and otherwise once for its
@@ -140,12 +141,19 @@ ir_value broadcast(op_call *c, ir_value x, ir_shape shape)
 
 ir_value op_transpose(op_call *c, ir_value x, const int *perm)
 {
-    bool moves = false;
-    for (int axis = 0; axis < rank(x); axis++)
-        moves |= perm[axis] != axis;
-    if (!moves)
-        return op_checked(c, x);
     RETURN_BY_PARTS(is_complex(x), ir_transpose(c->b, part(x), perm));
+}
+
+ir_value op_move_axis(op_call *c, ir_value x, int from, int to)
+{
+    if (from == to)
+        return op_checked(c, x);
+    RETURN_BY_PARTS(is_complex(x), ir_move_axis(c->b, part(x), from, to));
+}
+
+ir_value op_flip(op_call *c, ir_value x, int axis)
+{
+    RETURN_BY_PARTS(is_complex(x), ir_flip(c->b, part(x), axis));
 }
 
 ir_value op_slice(op_call *c, ir_value x, int axis, dim start, int64_t step, dim length)
