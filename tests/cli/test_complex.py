@@ -68,6 +68,7 @@ def test_arithmetic(tgcc, dtype):
 
 def test_movement(tgcc):
     x, i = random("c64", 4, 6), np.array([[3, 0], [1, -2]])
+    unit = {"dtype": "c64", "shape": [1], "values": [0, 1]}
     scattered = x.copy()
     np.add.at(scattered, (i[:, 0], i[:, 1]), x[0, :2])
     cases = [
@@ -86,6 +87,16 @@ def test_movement(tgcc):
         (node("scatter", "ScatterND", "x", "i", "two", reduction="add"), scattered),
         (node("triangle", "Trilu", "x"), np.triu(x)),
         (node("shape", "Shape", "x"), np.array(x.shape)),
+        (node("unit", "Constant", value=unit), np.array([1j], x.dtype)),
+        (node("filled", "ConstantOfShape", "shape", value=unit), np.full_like(x, 1j)),
+        (node("eye", "EyeLike", "x"), np.eye(4, 6, dtype=x.dtype)),
+        (node("framed", "Pad", "two", "", "unit", pads=[1, 0]), np.insert(x[0, :2], 0, 1j)),
+        (node("crop", "CenterCropPad", "x", shape=[2, 8]), np.pad(x[1:3], [(0, 0), (1, 1)])),
+        (node("hot", "OneHot", "i", "", "two", depth=4), x[0, np.eye(4, dtype=int)[i]]),
+        (node("mask", "Cast", "eye", to="bool"), np.eye(4, 6, dtype=bool)),
+        (node("row", "Gather", "mask", indices=1), np.arange(6) == 1),
+        (node("kept", "Compress", "x", "row", axis=1), x[:, 1:2]),
+        (node("turned", "ReverseSequence", "x", sequence_lens=[4] * 6), x[::-1]),
     ]
     check(tgcc, cases, x=x, i=i)
 
@@ -164,6 +175,19 @@ def test_control_flow(tgcc, engine):
         (node("branch", "If", "condition", **branches), w.conj()),
     ]
     check(tgcc, cases, *engine, x=x, w=w, n=n)
+
+
+def test_sequences_and_functions(tgcc):
+    declared = [{"name": "z", "dtype": "c64", "shape": ["n"]}]
+    functions = [body("", [node("w", "Conj", "z")], "w") | {"name": "F", "inputs": declared}]
+    nodes = [
+        node("rows", "SplitToSequence", "x", keepdims=0),
+        node("mapped", "SequenceMap", "rows", body=body("r", [node("s", "F", "r")], "s")),
+        node("y", "ConcatFromSequence", "mapped", axis=-1, new_axis=1),
+    ]
+    model = write_model([("x", "c64", [2, 3])], nodes, ["y"], functions=functions)
+    x = random("c64", 2, 3)
+    np.testing.assert_array_equal(run_model(tgcc, model, x=x)["y"], x.conj().T)
 
 
 def test_json_and_state(tgcc, engine):
