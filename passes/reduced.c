@@ -34,10 +34,10 @@ bool gains_from_pairs(const contraction *c, const ir_cpu *cpu)
            work / 2 > numbers * NUMBER_COST + sums * SUM_COST + rows * ROW_COST;
 }
 
-/* Rounding may move each number by up to 1, and so a norm by the root of the length. */
+/* Rounding may move each number by up to 2, and so a norm by twice the root of the length. */
 double column_limit(const contraction *c)
 {
-    double slack = sqrt((double)c->length->constant);
+    double slack = 2 * sqrt((double)c->length->constant);
     return INT32_MAX / (INT16_MAX + slack) - slack;
 }
 

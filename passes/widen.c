@@ -114,7 +114,7 @@ operand pairs_from_numbers(const columns *numbers, double limit)
             return (operand){0};
         for (int64_t i = 0; i < numbers->length; i++)
             *halves++ = (int16_t)((x[i] * gain + ROUNDER) - ROUNDER);
-        ((float *)scales.data)[column] = 1 / gain;
+        set_number(&scales, column, 1 / gain);
     }
     return (operand){columns_value(numbers, &words), columns_value(numbers, &scales)};
 }
@@ -138,13 +138,13 @@ static bool split_scales(const codes *c, double limit, ir_tensor *multipliers, i
         double gain = gain_of(squares, largest, limit);
         if (isnan(gain))
             return false;
+        /* A whole multiple of the unit rounds no code. */
+        double whole = floor(largest * gain / unit) * unit;
+        gain = blocks == 1 && whole > 0 ? whole / largest : gain;
         for (int64_t block = first; block < first + blocks; block++)
             ((int16_t *)multipliers->data)[block] =
-                (int16_t)(number_at(&c->scales, block) * unit * gain);
-        /* With one block, the multiplier's rounding can be undone. */
-        double one = ((int16_t *)multipliers->data)[first];
-        ((float *)scales->data)[column] =
-            (float)(blocks == 1 && one ? number_at(&c->scales, first) * unit / one : 1 / gain);
+                (int16_t)lround(number_at(&c->scales, block) * unit * gain);
+        set_number(scales, column, (float)(1 / gain));
     }
     return true;
 }
