@@ -13,6 +13,8 @@
 #define CONTROL_COLOR "#ffdcc8"
 #define CALL_COLOR "#e9d8fd"
 
+#define BACK_ARROW " [style=dashed, color=\"#c2571a\""
+
 /* A box any taller would hide the flow. */
 enum { MOST_ROWS = 16 };
 
@@ -38,7 +40,7 @@ typedef struct painter {
     const program *program;
     map flows, nodes, joined;
     LIST(const char *) arrows; /* drawn last: one in a frame would pull both its ends inside */
-    int n_boxes, n_frames;
+    int n_boxes, n_frames, n_kernels;
     int loop; /* the box that opens the innermost loop, or 0 */
 } painter;
 
@@ -80,15 +82,17 @@ static const char *type_text(painter *p, const ir_type *type)
     return text(p, ir_type_text(p->cx, type));
 }
 
-/* A node's result is the first of its values that has a name, or else the last. */
-static void find_results(painter *p, const ir_graph *g)
+/* A node's result is the first of its values that has a name, or else the last. Those
+ * inside its own loop do not count. */
+static void find_results(painter *p, const ir_graph *g, const ir_origin *owner)
 {
     for (int i = 0; i < g->nodes.count; i++) {
         const ir_node *node = g->nodes.at[i];
         node_facts *facts = facts_of(p, node->origin);
         for (int k = 0; k < ir_body_count(node); k++)
-            find_results(p, node->attrs.bodies[k]);
-        if (ir_ops[node->op].class != IR_CLASS_SOURCE && (!facts->result || !facts->result->name))
+            find_results(p, node->attrs.bodies[k], node->origin);
+        if (ir_ops[node->op].class != IR_CLASS_SOURCE && node->origin != owner &&
+            (!facts->result || !facts->result->name))
             facts->result = node->results;
     }
 }
@@ -98,23 +102,26 @@ static bool only_fills(const plan_step *step)
     return step->kind == PLAN_KERNEL && step->origins.count == 0 && step->operands.count == 1;
 }
 
-static void survey_kernels(painter *p, const plan *own)
+static void survey(painter *p, const plan_block *block)
 {
-    for (int i = 0; i < own->kernel_steps.count; i++) {
-        const plan_step *step = own->kernel_steps.at[i];
+    for (int i = 0; i < block->count; i++) {
+        const plan_step *step = block->at[i];
         for (int k = 0; k < step->origins.count; k++)
             facts_of(p, step->origins.at[k])->kernels++;
         for (int k = 0; k < step->operands.count && !only_fills(step); k++)
             if (step->operands.at[k].access & PLAN_WRITE)
                 flow_of(p, step->operands.at[k].buffer)->computed = true;
+        p->n_kernels += step->kind == PLAN_KERNEL;
+        survey(p, &step->blocks[0]);
+        survey(p, &step->blocks[1]);
     }
 }
 
 static void add_arrow(painter *p, int from, int to, const char *style)
 {
-    int key[] = {from, to};
+    intptr_t key[] = {from, to, (intptr_t)style};
     bool *joined = entry(p, &p->joined, key, sizeof key, sizeof(bool));
-    if (!*joined && from != to)
+    if (!*joined)
         PUSH(&p->cx->arena, p->arrows,
              arena_printf(&p->cx->arena, "b%d -> b%d%s", from, to, style));
     *joined = true;
@@ -133,13 +140,27 @@ static void note_first_write(const painter *p, flow *f)
     f->written = true;
 }
 
+static bool is_carried(const painter *p, const flow *f)
+{
+    return f->written && f->first_written < p->loop;
+}
+
+/* Graphviz lays out best what has no cycles, so each is given to it in the order of the steps. */
+static void add_back_arrows(painter *p, int writer, const box_list *readers)
+{
+    for (int i = 0; i < readers->count; i++) {
+        int reader = readers->at[i];
+        if (reader >= p->loop)
+            add_arrow(p, MIN(reader, writer), MAX(reader, writer),
+                      reader < writer ? BACK_ARROW ", dir=back]" : BACK_ARROW "]");
+    }
+}
+
 /* A write after a read replaces what was there; any other adds a part, or is the other branch. */
 static void note_write(painter *p, flow *f, int box)
 {
-    bool carried = f->written && f->first_written < p->loop;
-    for (int i = 0; carried && i < f->readers.count; i++)
-        if (f->readers.at[i] >= p->loop)
-            add_arrow(p, box, f->readers.at[i], " [style=dashed, constraint=false]");
+    if (is_carried(p, f))
+        add_back_arrows(p, box, &f->readers);
     note_first_write(p, f);
     if (f->readers.count)
         f->writers.count = f->readers.count = 0;
@@ -305,25 +326,46 @@ static void draw_loop(painter *p, const plan_step *step)
     int test = p->loop = draw_control(p, step, "while");
     draw_block(p, &step->blocks[0]);
     fputs("}\n", p->out);
-    if (test < p->n_boxes)
-        add_arrow(p, test, test + 1, " [style=dotted, arrowhead=empty]");
+    /* These keep the whole body below its test. */
+    for (int box = test + 1; box <= p->n_boxes; box++)
+        add_arrow(p, test, box, " [style=invis, weight=0]");
     p->loop = outer;
 }
 
 /* The border of a padded tensor, or the start of a loop's counter, is not worth a box. */
-static bool is_hidden(painter *p, const plan_step *step)
+static bool skip_fill(painter *p, const plan_step *step)
 {
-    return only_fills(step) && step->operands.at[0].buffer->place == PLAN_WORKSPACE &&
-           flow_of(p, step->operands.at[0].buffer)->computed;
+    const plan_buffer *filled = only_fills(step) ? step->operands.at[0].buffer : NULL;
+    if (!filled || filled->place != PLAN_WORKSPACE || !flow_of(p, filled)->computed)
+        return false;
+    note_first_write(p, flow_of(p, filled));
+    return true;
+}
+
+/* Nor is the copy that hands a value on to a loop's next trip; a dashed arrow says as much. */
+static bool skip_hand_over(painter *p, const plan_step *step)
+{
+    if (step->origins.count || step->operands.count != 2)
+        return false;
+    int target = step->operands.at[1].access == PLAN_WRITE;
+    const flow *from = flow_of(p, step->operands.at[!target].buffer);
+    flow *to = flow_of(p, step->operands.at[target].buffer);
+    if (step->operands.at[!target].access != PLAN_READ || from == to || !is_carried(p, to) ||
+        !to->readers.count || !from->writers.count || from->writers.at[0] < p->loop)
+        return false;
+    for (int i = 0; i < from->writers.count; i++)
+        add_back_arrows(p, from->writers.at[i], &to->readers);
+    to->writers = to->readers = (box_list){0};
+    for (int i = 0; i < from->writers.count; i++)
+        PUSH(&p->cx->arena, to->writers, from->writers.at[i]);
+    return true;
 }
 
 static void draw_block(painter *p, const plan_block *block)
 {
     for (int i = 0; i < block->count; i++) {
         const plan_step *step = block->at[i];
-        if (step->kind == PLAN_KERNEL && is_hidden(p, step))
-            note_first_write(p, flow_of(p, step->operands.at[0].buffer));
-        else if (step->kind == PLAN_KERNEL)
+        if (step->kind == PLAN_KERNEL && !skip_fill(p, step) && !skip_hand_over(p, step))
             draw_kernel(p, step);
         else if (step->kind == PLAN_CALL)
             draw_call(p, step);
@@ -375,8 +417,11 @@ void picture_print(FILE *out, const program *p)
 {
     const plan *own = &p->plans[0];
     painter painting = {.out = out, .cx = p->graph->cx, .program = p};
-    find_results(&painting, p->graph);
-    survey_kernels(&painting, own);
+    find_results(&painting, p->graph, NULL);
+    const plan_block *body = &own->body;
+    if (p->has_unit_variant)
+        body = &body->at[body->count - 1]->blocks[0];
+    survey(&painting, body);
     fprintf(out,
             "digraph model {\n"
             "graph [fontname=Helvetica, fontsize=11, fontcolor=\"" MUTED "\", color=\"" MUTED "\", "
@@ -385,10 +430,10 @@ void picture_print(FILE *out, const program *p)
             "node [fontname=Helvetica, fontsize=11, shape=plain, color=\"" MUTED "\"]\n"
             "edge [color=\"" MUTED "\", arrowsize=0.7]\n"
             "label=<%d kernel%s for %s>\n",
-            own->kernel_steps.count, own->kernel_steps.count == 1 ? "" : "s",
+            painting.n_kernels, painting.n_kernels == 1 ? "" : "s",
             text(&painting, own->cpu->name));
     draw_inputs(&painting);
-    draw_block(&painting, &own->body);
+    draw_block(&painting, body);
     draw_outputs(&painting);
     for (int i = 0; i < painting.arrows.count; i++)
         fprintf(out, "%s\n", painting.arrows.at[i]);

@@ -42,9 +42,7 @@ static char *put_character(char *end, const unsigned char *c)
         return end + sprintf(end, "\\\\x%02x", *c);
     if (*c == '\\')
         return stpcpy(end, "\\\\");
-    if (*c == '&')
-        return stpcpy(end, "&amp;amp;");
-    if (strchr("<>\"'[]", *c))
+    if (strchr("&<>\"'[]", *c))
         return end + sprintf(end, "&#%d;", *c);
     return stpncpy(end, (const char *)c, (size_t)size);
 }
@@ -55,7 +53,7 @@ const char *picture_text(arena *a, const char *text)
     int count = 0;
     for (const unsigned char *at = c; *at; at = next_character(at))
         count++;
-    char *safe = arena_alloc(a, (MOST_CHARACTERS + 2) * sizeof "&amp;amp;");
+    char *safe = arena_alloc(a, (MOST_CHARACTERS + 2) * sizeof "\\\\xff");
     char *end = stpcpy(safe, count > MOST_CHARACTERS ? "..." : count == 0 ? " " : "");
     for (; *c; c = next_character(c))
         if (count-- <= MOST_CHARACTERS)
