@@ -38,7 +38,7 @@ custom_calls custom_functions(const program *p)
 
 static bool is_generated(const char *suffix)
 {
-    static const char *const whole[] = {"run", "info", "init", "dims"};
+    static const char *const whole[] = {"run", "info", "init", "init_for", "dims"};
     static const char *const endings[] = {"_shape", "_count", "_capacity"};
     const char *ending = strrchr(suffix, '_');
     bool found = false;

@@ -109,7 +109,7 @@ void builder_add_state(tg_builder *b, tg_value input, const char *name, tg_value
 void builder_assign(tg_builder *b, tg_value variable, tg_value next);
 /* Gives each tg_number among the operands the dtype of the others. */
 void builder_type_numbers(tg_builder *b, operation *o);
-tg_value builder_number_like(tg_builder *b, tg_value peer, double number);
+tg_value builder_number_like(tg_builder *b, tg_value peer, tg_value number);
 /* How many results tg_call gives, which leaves out the callee's states. */
 int builder_callee_results(const struct callee *f);
 

@@ -124,8 +124,7 @@ static tg_value argument(tg_builder *b, tg_value x, const model_port *input)
 {
     if (!builder_visible(b, x)->is_number || !input->has_dtype)
         return x;
-    double number = ir_bits_to_double(IR_F64, ir_tensor_get(x->tensor, 0));
-    return builder_number_like(b, builder_add_scalar(b, (tg_dtype)input->dtype, 1), number);
+    return builder_number_like(b, builder_add_scalar(b, (tg_dtype)input->dtype, 1), x);
 }
 
 static void keep_state(tg_builder *b, const callee *f, value *call, int i)

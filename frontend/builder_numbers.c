@@ -33,6 +33,11 @@ static tg_value find_peer(const operation *o, const op_words *words)
     return NULL;
 }
 
+static double number_in(tg_value x)
+{
+    return ir_bits_to_double(IR_F64, ir_tensor_get(x->tensor, 0));
+}
+
 static bool is_whole(double number)
 {
     return number == trunc(number) && fabs(number) < 0x1p63;
@@ -50,22 +55,22 @@ static void add_attribute(tg_builder *b, operation *o, const op_word *word, doub
 }
 
 /* A one like the peer, times the number. */
-tg_value builder_number_like(tg_builder *b, tg_value peer, double number)
+tg_value builder_number_like(tg_builder *b, tg_value peer, tg_value number)
 {
     value *one = builder_add_operation(b, "CastLike", 2, (tg_value[]){NULL, peer});
     add_attribute(b, one->operation, &(op_word){"input", .own_dtype = true}, 1);
     value *product = builder_add_operation(b, "Mul", 1, (tg_value[]){one});
-    add_attribute(b, product->operation, &(op_word){.name = "B"}, number);
+    add_attribute(b, product->operation, &(op_word){.name = "B"}, number_in(number));
     return product;
 }
 
 static void type_number(tg_builder *b, operation *o, const op_words *words, int i)
 {
     const op_word *word = word_at(words, i);
-    double number = ir_bits_to_double(IR_F64, ir_tensor_get(o->operands.at[i]->tensor, 0));
+    double number = number_in(o->operands.at[i]);
     tg_value peer = word->own_dtype ? NULL : find_peer(o, words);
     if (peer && word->repeated) {
-        o->operands.at[i] = builder_number_like(b, peer, number);
+        o->operands.at[i] = builder_number_like(b, peer, o->operands.at[i]);
     } else if (peer || (word->own_dtype && !word->repeated && is_whole(number))) {
         add_attribute(b, o, word, number);
         o->operands.at[i] = NULL;

@@ -190,7 +190,8 @@ void tg_assign(tg_builder *b, tg_value variable, tg_value next)
     ENTER(b, NOTHING);
     require(b, builder_own(b, variable)->is_variable, "only a tg_variable can be assigned");
     require(b, !variable->assigned, "variable '%s' is assigned twice; keep one", variable->name);
-    builder_assign(b, variable, next);
+    bool untyped = builder_own(b, next)->is_number;
+    builder_assign(b, variable, untyped ? builder_number_like(b, variable, next) : next);
 }
 
 void builder_assign(tg_builder *b, tg_value variable, tg_value next)

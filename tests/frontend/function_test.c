@@ -264,6 +264,47 @@ static void extents_may_grow_or_be_found(void **state)
     tg_function_destroy(f);
 }
 
+/* Options that add inputs and outputs, beside a cached value and a state, which add their own. */
+static void weights_may_be_inputs_and_have_gradients(void **state)
+{
+    (void)state;
+    tg_builder *b = tg_builder_create();
+    tg_value x = tg_input(b, "x", TG_F64, "n"), gain = tg_variable(b, "gain", TG_F64, "", NULL);
+    tg_value w = tg_constant(b, "w", TG_F64, "", &(double){0});
+    tg_assign(b, gain, tg_number(b, 10));
+    tg_output(b, "y", tg_mul(b, tg_add(b, gain, tg_cached(b, tg_sum(b, x))), tg_square(b, w)));
+    const char *const names[] = {"w"};
+    tg_compile_options options = {
+        .grad = "y", .n_wrt = 1, .wrt = names, .n_unfreeze = 1, .unfreeze = names};
+    tg_function *f = tg_function_build(b, &options, NULL);
+    double weight = 3, y[2];
+    CALL(f, TG_ARRAY(ones, 2), TG_SCALAR(weight), TG_SCALAR(y[0]), TG_SCALAR(y[1]));
+    EXPECT(y, 18, 12);
+    CALL(f, TG_ARRAY(ones, 5), TG_SCALAR(weight), TG_SCALAR(y[0]), TG_SCALAR(y[1]));
+    EXPECT(y, 108, 72);
+    tg_function_destroy(f);
+}
+
+static void complex_arrays_pass_through_calls_and_state(void **state)
+{
+    (void)state;
+    tg_builder *b = tg_builder_create();
+    tg_value z = tg_input(b, "z", TG_C128, "n");
+    tg_output(b, "y", tg_shift(b, tg_scale(b, tg_square(b, z), 2), 1));
+    tg_model *inner = finished(b);
+    b = tg_builder_create();
+    tg_value next = tg_call(b, inner, VALUES(tg_input(b, "z", TG_C128, "n")));
+    tg_assign(b, tg_variable(b, "last", TG_C128, "", NULL), tg_sum(b, next));
+    tg_output(b, "y", next);
+    tg_model_destroy(inner);
+    tg_function *f = tg_function_build(b, &(tg_compile_options){.external_weights = 1}, NULL);
+    tg_c128 in[] = {{1, 2}, {0, 1}}, out[2], last;
+    CALL(f, TG_VECTOR(in), TG_VECTOR(out));
+    expect_ok(f, tg_function_read(f, "last", TG_SCALAR(last)));
+    EXPECT(((double[]){out[0].real, out[0].imag, last.real, last.imag}), -5, 8, -6, 8);
+    tg_function_destroy(f);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -275,6 +316,8 @@ int main(void)
         cmocka_unit_test(a_failure_to_build_lasts),
         cmocka_unit_test(state_follows_shapes_and_contexts),
         cmocka_unit_test(extents_may_grow_or_be_found),
+        cmocka_unit_test(weights_may_be_inputs_and_have_gradients),
+        cmocka_unit_test(complex_arrays_pass_through_calls_and_state),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
