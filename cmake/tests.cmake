@@ -27,3 +27,8 @@ add_folder_tests(ir tgcc_ir)
 add_folder_tests(passes tgcc_passes)
 add_folder_tests(codegen tgcc_codegen llvm)
 add_folder_tests(frontend tgcc_frontend)
+
+# For tests/cross, which runs what it compiles on other machines.
+add_executable(random_cases tests/cross/random_cases.c)
+target_link_libraries(random_cases PRIVATE codegen_test_helpers)
+set_target_properties(random_cases PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
