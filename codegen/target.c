@@ -14,7 +14,7 @@
 #define HOST_TRIPLE "aarch64-linux-gnu"
 #endif
 
-enum { KIB = 1024, AVX512_BYTES = 64, VFP_REGISTERS = 32 };
+enum { KIB = 1024, AVX512_BYTES = 64 };
 
 static const char *append(ir_context *cx, const char *list, const char *separator, const char *item)
 {
@@ -196,7 +196,7 @@ static void drop_neon(ir_context *cx, ir_cpu *cpu)
     cpu->needs &= ~(uint64_t)TG_CPU_ARM_NEON;
     cpu->llvm_features = append(cx, cpu->llvm_features, ",", "-d32");
     cpu->vector_bytes = IR_NO_VECTORS;
-    cpu->registers = VFP_REGISTERS;
+    cpu->registers = IR_VFP_REGISTERS;
 }
 
 static bool set_neon(ir_context *cx, ir_cpu *cpu, const feature_row *row, bool on)
@@ -226,7 +226,7 @@ static bool set_fpu(ir_context *cx, ir_cpu *cpu, ir_fpu fpu)
             cpu->llvm_features = append(cx, without, ",", c->llvm_features[fpu]);
             cpu->fpu = fpu;
             cpu->fma = true;
-            cpu->registers = VFP_REGISTERS;
+            cpu->registers = IR_VFP_REGISTERS;
             return true;
         }
     return false;

@@ -39,14 +39,15 @@ const ir_cpu ir_cpus[] = {
     {"armv8-a",            IR_ARCH_AARCH64, "generic",      "+neon",         0,
            16, 32, true,  true,  CACHES(32, 512)},
 
+    /* Of NEON's 16 registers a few are left out, for the reason given at IR_VFP_REGISTERS. */
     {"armv7-a-neon-vfpv4", IR_ARCH_ARM,     "cortex-a7",    "+neon,+vfp4",   VFPV4,
-           16, 16, true,  false, CACHES(32, 256)},
+           16, 14, true,  false, CACHES(32, 256)},
     {"armv7-a-neon",       IR_ARCH_ARM,     "cortex-a8",    "+neon",         NEON,
-           16, 16, false, false, CACHES(16, 256)},
+           16, 12, false, false, CACHES(16, 256)},
     {"armv7-a",            IR_ARCH_ARM,     "cortex-a8",    "-d32",          V7,
-           IR_NO_VECTORS, 32, false, false, CACHES(16, 256)},
+           IR_NO_VECTORS, IR_VFP_REGISTERS, false, false, CACHES(16, 256)},
     {"armv6",              IR_ARCH_ARM,     "arm1176jzf-s", "+strict-align", 0,
-           IR_NO_VECTORS, 32, false, false, CACHES(16, 128)},
+           IR_NO_VECTORS, IR_VFP_REGISTERS, false, false, CACHES(16, 128)},
 
     {CORTEX_M("cortex-m33")},
     {CORTEX_M("cortex-m7")},

@@ -13,6 +13,8 @@ typedef enum ir_fpu { IR_FPU_DOUBLE, IR_FPU_SINGLE, IR_FPU_NONE } ir_fpu;
 
 /* The vector_bytes of a CPU that has no vectors, whose registers are then those for an f32. */
 enum { IR_NO_VECTORS = 4 };
+/* Of 32. For in-order cores LLVM loads far ahead, and would spill a tile that took them all. */
+enum { IR_VFP_REGISTERS = 24 };
 
 typedef struct ir_cpu {
     const char *name; /* as given to --cpu */

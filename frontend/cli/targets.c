@@ -27,7 +27,7 @@ static void print_abilities(const ir_cpu *cpu)
     if (cpu->vector_bytes == IR_NO_VECTORS)
         printf("no vectors");
     else
-        printf("%d vectors of %d bits", cpu->registers, cpu->vector_bytes * CHAR_BIT);
+        printf("vectors of %d bits", cpu->vector_bytes * CHAR_BIT);
     printf("%s%s", cpu->fma ? ", FMA" : "", cpu->byte_dot ? ", byte dot products" : "");
     for (const ir_fpu_choice *c = ir_fpu_choices; c < ir_fpu_choices + ir_fpu_choice_count; c++)
         if (strcmp(c->cpu, cpu->name) == 0)

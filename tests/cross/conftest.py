@@ -1,13 +1,16 @@
 """A folder for each test, and a runtime for each C compiler."""
 
+import os
 from types import SimpleNamespace
 
 import pytest
+from machines import ROOT
 
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("WINEPREFIX", os.environ.get("WINEPREFIX", str(ROOT / ".cache" / "wine")))
 
 
 @pytest.fixture(scope="session")

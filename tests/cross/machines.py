@@ -72,7 +72,9 @@ def x86(cpu, model):
 
 
 def aarch64(cpu, model):
-    return Machine(f"aarch64-linux-gnu {cpu}", "aarch64-linux-gnu-gcc", f"qemu-aarch64 -cpu {model}")
+    return Machine(
+        f"aarch64-linux-gnu {cpu}", "aarch64-linux-gnu-gcc", f"qemu-aarch64 -cpu {model}"
+    )
 
 
 def armv7(cpu, model):
@@ -102,7 +104,9 @@ MACHINES = {
     "cortex-a7": armv7("cortex-a7", "cortex-a7"),
     "cortex-a8": armv7("cortex-a8", "cortex-a8"),
     "armv7-a": armv7("armv7-a", "cortex-a15,neon=off"),
-    "armv6": bare("arm-linux-gnueabihf armv6", f"-mcpu=arm1176jzf-s {HARD}", "qemu-arm -cpu arm1176"),
+    "armv6": bare(
+        "arm-linux-gnueabihf armv6", f"-mcpu=arm1176jzf-s {HARD}", "qemu-arm -cpu arm1176"
+    ),
     "cortex-m0": bare("thumbv6m-none-eabi", "-mcpu=cortex-m0", board("mps2-an385")),
     "cortex-m4-soft": bare("thumbv7em-none-eabi", "-mcpu=cortex-m4", board("mps2-an386")),
     "cortex-m4": bare("thumbv7em-none-eabihf", f"-mcpu=cortex-m4 {HARD}", board("mps2-an386")),

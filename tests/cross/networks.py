@@ -1,6 +1,7 @@
 """Small JSON models with seeded weights, each with one input x and one output."""
 
 import json
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -49,7 +50,9 @@ class Model:
         model = {"format_version": 1, "inputs": [self.input], "nodes": self.nodes}
         if self.weights:
             shapes = {name: w.shape for name, w in self.weights.items()}
-            write_weights(f"{stem}.safetensors", shapes, (w.tobytes() for w in self.weights.values()))
+            write_weights(
+                f"{stem}.safetensors", shapes, (w.tobytes() for w in self.weights.values())
+            )
             model["weights"] = f"{stem}.safetensors"
         Path(f"{stem}.json").write_text(json.dumps({**model, "outputs": outputs}))
         return f"{stem}.json"
@@ -87,7 +90,7 @@ def transformer(length, width):
 
 def perceptron(batch, *widths):
     m, x = Model(batch, widths[0]), "x"
-    for inputs, outputs in zip(widths, widths[1:], strict=False):
+    for inputs, outputs in pairwise(widths):
         x = m.linear(x if x == "x" else m("Relu", x), inputs, outputs)
     return m
 

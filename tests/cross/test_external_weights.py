@@ -51,7 +51,9 @@ def test_the_flag_changes_no_result_in_this_process():
 
 def test_a_failure_leaves_no_weights_behind():
     os.mkdir("net.h")
-    done = attempt(TGCC, networks.perceptron(1, 2, 2).save("net"), "-o", "net.o", "--external-weights")
+    done = attempt(
+        TGCC, networks.perceptron(1, 2, 2).save("net"), "-o", "net.o", "--external-weights"
+    )
     assert done.returncode == 1
     assert sorted(os.listdir()) == ["net.h", "net.json", "net.safetensors"]
 

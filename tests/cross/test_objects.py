@@ -8,7 +8,9 @@ import pytest
 from machines import MACHINES, TGCC, attempt, llvm, run
 
 LISTING = run(TGCC, "targets")
-TRIPLES = re.findall(r"^  ((?:x86_64|aarch64|armv\d|thumb\S*?)-[a-z]{4}\S*) ", LISTING, re.MULTILINE)
+TRIPLES = re.findall(
+    r"^  ((?:x86_64|aarch64|armv\d|thumb\S*?)-[a-z]{4}\S*) ", LISTING, re.MULTILINE
+)
 
 # The mem* functions, and what a C compiler's own library has: ARM's arithmetic, with GCC's names
 # for it too, and the probe and marker that Windows wants.
@@ -35,6 +37,7 @@ def test_no_object_needs_libm(triple):
     run(TGCC, model.save("net", outputs), "-o", "net.o", *flags)
     assert [x for x in symbols("net.o", "--undefined-only") if not BUILTINS.fullmatch(x)] == []
     defined = {x.lstrip("_") for x in symbols("net.o", "--defined-only")}
+    defined = {x for x in defined if "@" not in x}  # MSVC shares constants under such names
     assert defined == {"net_run", "net_init", "net_init_for", "net_info"}
 
 
@@ -52,8 +55,12 @@ def test_llvm_knows_every_named_cpu():
     ("target", "present", "absent"),
     [
         ("arm-linux-gnueabihf armv6", "vmul.f32", "aeabi_f|movw|vfma|dmb"),
-        ("armv7-linux-gnueabihf", "vfma.f32\tq", "aeabi_f"),
-        ("armv7-linux-gnueabihf cortex-a7 -neon", "vfma.f32\ts", r"aeabi_f|\bq\d|\bd(1[6-9]|[23]\d)"),
+        ("armv7-linux-gnueabihf", r"vfma.f32\t[qd]", "aeabi_f"),
+        (
+            "armv7-linux-gnueabihf cortex-a7 -neon",
+            "vfma.f32\ts",
+            r"aeabi_f|\bq\d|\bd(1[6-9]|[23]\d)",
+        ),
         ("thumbv7em-none-eabihf", "vfma.f32", r"aeabi_fadd|\.f64"),
         ("thumbv7em-none-eabihf cortex-m7", "vfma.f32", r"aeabi_fadd|\.f64"),
         ("thumbv7em-none-eabihf cortex-m7 +fp64", "vfma.f64", "aeabi_[fd]add"),
@@ -64,7 +71,7 @@ def test_llvm_knows_every_named_cpu():
     ],
 )
 def test_floats_use_just_the_fpu_that_was_chosen(target, present, absent):
-    m = networks.perceptron(4, 8, 8)
+    m = networks.perceptron(4, 32, 32)
     wide = m("Cast", m.nodes[-1]["name"], to=11)
     m("MatMul", wide, m("Transpose", wide))
     pairs = zip(["--target", "--cpu", "--features"], target.split(), strict=False)

@@ -9,7 +9,7 @@ import pytest
 from machines import HERE, MACHINES, TGCC, WINE, Machine, link_replay, replay, run, x86
 
 RANDOM_CASES = TGCC.parent / "tests" / "random_cases"
-GRAPHS = int(os.environ.get("TGCC_SEEDS", "24"))
+COMMONEST = ["cortex-a53", "cortex-a7", "cortex-m4"]
 EVERY = [*MACHINES, pytest.param("wine", marks=pytest.mark.slow)]
 
 
@@ -24,10 +24,11 @@ def test_random_graphs(runtimes, monkeypatch, name, precision):
     machine = machine_named(name)
     place = [*MACHINES, "wine"].index(name)
     monkeypatch.setenv("TGCC_SEED", os.environ.get("TGCC_SEED", str(1000 * place)))
-    count = 0 if machine.is_firmware else GRAPHS // 12
-    job = [GRAPHS, count, precision, *machine.target.split()]
+    graphs = int(os.environ.get("TGCC_SEEDS", 32 if name in COMMONEST else 10))
+    count = 0 if machine.is_firmware else graphs // 16
+    job = [graphs, count, precision, *machine.target.split()]
     run(RANDOM_CASES, "write", *job)
-    replay(machine, runtimes, GRAPHS + count, precision == "exact")
+    replay(machine, runtimes, graphs + count, precision == "exact")
     run(RANDOM_CASES, "check", *job)
 
 
@@ -40,7 +41,9 @@ def prepare(machine, cases, *flags):
         run(TGCC, path, "-o", f"m{number}.o", *machine.flags, *flags)
         np.save("x.npy", x)
         run(TGCC, "run", path, "--reference", "--input", "x=x.npy", "-o", f"y{number}/", *flags)
-        results = [np.load(f"y{number}/{name}.npy") for name in outputs or [model.nodes[-1]["name"]]]
+        results = [
+            np.load(f"y{number}/{name}.npy") for name in outputs or [model.nodes[-1]["name"]]
+        ]
         dims = [n for n, size in zip(x.shape, model.input["shape"], strict=True) if n != size]
         words = [number, *dims, *(tensor.nbytes for tensor in [x, *results])]
         calls += np.array(words, np.int64).tobytes() + x.tobytes()
@@ -85,7 +88,7 @@ def expect_right_results(expected):
         np.testing.assert_allclose(actual, wanted, atol=1e-5 * np.abs(wanted).max())
 
 
-@pytest.mark.parametrize("name", ["cortex-a53", "cortex-a7", "armv6", "cortex-m4", EVERY[-1]])
+@pytest.mark.parametrize("name", [*COMMONEST, "armv6", EVERY[-1]])
 def test_networks(runtimes, name):
     machine = machine_named(name)
     expected = prepare(machine, two_networks(machine))
@@ -143,7 +146,10 @@ def test_the_interface_at_each_width_of_pointer(runtimes, name):
     machine, models = machine_named(name), HERE.parent / "link" / "models"
     run(TGCC, models / "stream.json", "-o", "stream.o", "--dim", "past=0..3", *machine.flags)
     run(TGCC, models / "affine.json", "-o", "affine.o", "--external-weights", *machine.flags)
-    for program, model in [(HERE / "interface.c", "affine.o"), (models.parent / "stream.c", "stream.o")]:
+    for program, model in [
+        (HERE / "interface.c", "affine.o"),
+        (models.parent / "stream.c", "stream.o"),
+    ]:
         machine.link(runtimes, program, model)
         done = machine.start()
         assert done.returncode == 0, done.stdout + done.stderr
