@@ -93,9 +93,6 @@ static const char *option_for_code(const driver_options *o)
         {o->planning.precision != PLAN_STANDARD, "--precision"},
         {o->planning.storage != PLAN_AS_GIVEN, "--weights"},
         {o->planning.external_weights, "--external-weights"},
-        {o->lowering.grad, "--grad"},
-        {o->lowering.wrt.count > 0, "--wrt"},
-        {o->lowering.unfrozen.count > 0, "--unfreeze"},
     };
     for (int i = 0; i < COUNT_OF(all); i++)
         if (all[i].is_set)
