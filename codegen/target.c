@@ -244,7 +244,7 @@ static bool set_fp64(ir_context *cx, ir_cpu *cpu, const feature_row *row, bool o
     return set_fpu(cx, cpu, on ? IR_FPU_DOUBLE : MAX(cpu->fpu, IR_FPU_SINGLE));
 }
 
-static const feature_row features[] = {
+static const feature_row feature_rows[] = {
     {"avxvnni", IR_ARCH_X86_64, set_extension, TG_CPU_AVX_VNNI, TG_CPU_X86_64_V3},
     {"avx512vnni", IR_ARCH_X86_64, set_extension, TG_CPU_AVX512_VNNI, TG_CPU_X86_64_V4},
     {"avx512bf16", IR_ARCH_X86_64, set_extension, TG_CPU_AVX512_BF16, TG_CPU_X86_64_V4},
@@ -257,9 +257,9 @@ static const feature_row features[] = {
 const char *codegen_feature_names(ir_context *cx, ir_arch arch)
 {
     const char *names = "";
-    for (int i = 0; i < COUNT_OF(features); i++)
-        if (features[i].arch == arch)
-            names = append(cx, names, ", ", features[i].name);
+    for (int i = 0; i < COUNT_OF(feature_rows); i++)
+        if (feature_rows[i].arch == arch)
+            names = append(cx, names, ", ", feature_rows[i].name);
     return names;
 }
 
@@ -277,13 +277,13 @@ static bool set_feature(ir_context *cx, ir_target *target, const feature_row *ro
 static bool choose_feature(ir_context *cx, ir_target *target, const char *item)
 {
     bool is_signed = *item == '+' || *item == '-';
-    const char *names[COUNT_OF(features)];
-    for (int i = 0; i < COUNT_OF(features); i++) {
-        if (is_signed && strcmp(item + 1, features[i].name) == 0)
-            return set_feature(cx, target, &features[i], *item == '+');
-        names[i] = features[i].name;
+    const char *names[COUNT_OF(feature_rows)];
+    for (int i = 0; i < COUNT_OF(feature_rows); i++) {
+        if (is_signed && strcmp(item + 1, feature_rows[i].name) == 0)
+            return set_feature(cx, target, &feature_rows[i], *item == '+');
+        names[i] = feature_rows[i].name;
     }
-    const char *nearest = suggest_nearest(item + is_signed, COUNT_OF(features), names);
+    const char *nearest = suggest_nearest(item + is_signed, COUNT_OF(feature_rows), names);
     if (nearest)
         return ir_fail(cx, NULL, "unknown feature '%s'; did you mean '%c%s'?", item,
                        is_signed ? *item : '+', nearest);
@@ -328,14 +328,14 @@ static const ir_target *without_twins(ir_context *cx, const ir_target *target)
 }
 
 const ir_target *codegen_target(ir_context *cx, const char *triple, const char *cpus,
-                                const char *feature_list)
+                                const char *features)
 {
     const ir_platform *platform = triple_platform(cx, triple ? triple : HOST_TRIPLE);
     if (!platform)
         return NULL;
     ir_target target = {.triple = platform->triple};
     if (!choose_cpus(cx, platform, &target, cpus) ||
-        !choose_features(cx, platform, &target, feature_list))
+        !choose_features(cx, platform, &target, features))
         return NULL;
     return without_twins(cx, &target);
 }

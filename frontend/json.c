@@ -4,7 +4,7 @@
  * scan finds them; each item's offset is kept in `valueint`, which nothing else here reads. */
 #include "frontend/json.h"
 
-#include "frontend/suggest.h"
+#include "ir/suggest.h"
 
 #include <limits.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #include "frontend/json.h"
 
 #include "frontend/model.h"
-#include "frontend/suggest.h"
 #include "frontend/tensor_file.h"
+#include "ir/suggest.h"
 
 #include <ctype.h>
 #include <errno.h>

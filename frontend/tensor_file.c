@@ -2,7 +2,7 @@
 #include "frontend/tensor_file.h"
 
 #include "frontend/json.h"
-#include "frontend/suggest.h"
+#include "ir/suggest.h"
 
 #include <inttypes.h>
 #include <math.h>

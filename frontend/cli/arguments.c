@@ -1,7 +1,7 @@
 /* The flags, as one table that parsing and --help both read. */
 #include "frontend/cli/cli.h"
 
-#include "frontend/suggest.h"
+#include "ir/suggest.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* Fits inputs to a lowered model, and runs it through the interpreter or the JIT. */
 #include "frontend/cli/call.h"
 
-#include "frontend/suggest.h"
+#include "ir/suggest.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

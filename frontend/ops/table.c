@@ -1,7 +1,7 @@
 /* Look-ups in the operator table. */
 #include "frontend/ops/table.h"
 
-#include "frontend/suggest.h"
+#include "ir/suggest.h"
 
 #include <string.h>
 
