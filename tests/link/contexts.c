@@ -37,13 +37,13 @@ static void check(tg_context_options options)
     allocations = 0;
     memset(y, 0, sizeof y);
     EXPECT(wide_run(context, x, y) == TG_OK && allocations == 0);
-    EXPECT(!memcmp(y, first_y, WIDE_Y_BYTES));
+    EXPECT(!memcmp((void *)y, (void *)first_y, WIDE_Y_BYTES));
 
     EXPECT(tg_context_trim(context) == TG_OK);
     out_of_memory = 1;
     EXPECT(wide_run(context, x, y) == TG_ERROR_MEMORY);
     out_of_memory = 0;
-    EXPECT(wide_run(context, x, y) == TG_OK && !memcmp(y, first_y, WIDE_Y_BYTES));
+    EXPECT(wide_run(context, x, y) == TG_OK && !memcmp((void *)y, (void *)first_y, WIDE_Y_BYTES));
     tg_context_destroy(context);
 }
 

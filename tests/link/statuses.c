@@ -45,7 +45,7 @@ int main(void)
     EXPECT(gives(run(2, 2, 1), TG_ERROR_INDEX, "'rows'"));
     ids[0] = 2;
     EXPECT(run(2, 2, 1) == TG_OK && !*tg_context_detail(context));
-    EXPECT(!memcmp(both, (float[]){5, 6, 7, 8, 1, 2, 9, 10}, sizeof both));
+    EXPECT(!memcmp((void *)both, (void *)(float[]){5, 6, 7, 8, 1, 2, 9, 10}, sizeof both));
     tg_context_destroy(context);
     return 0;
 }
