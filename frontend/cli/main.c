@@ -1,6 +1,7 @@
 /* The tgcc command: parses its arguments, loads what they name, and runs one subcommand. */
 #include "frontend/cli/cli.h"
 #include "frontend/cli/progress.h"
+#include "frontend/training.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -36,11 +37,20 @@ static bool read_source(cli *c, const cli_source *source, tensor_list *values)
     return tensor_file_read_input(&c->files, source->path, &c->model, source->name, values);
 }
 
+/* At once, so that values can be given for the weights that become inputs. */
+static bool apply_training_options(cli *c)
+{
+    const model *changed = training_apply_options(&c->cx, &c->model, &c->options.lowering);
+    if (changed)
+        c->model = *changed;
+    return changed != NULL;
+}
+
 /* One list takes both kinds of value, so that a name given as both is refused. */
 static bool load(cli *c)
 {
     tensor_list values = {0};
-    bool ok = driver_load(&c->files, c->model_path, &c->model);
+    bool ok = driver_load(&c->files, c->model_path, &c->model) && apply_training_options(c);
     for (int i = 0; ok && i < c->constant_sources.count; i++)
         ok = read_source(c, &c->constant_sources.at[i], &values);
     for (int i = 0; ok && i < c->input_sources.count; i++)
