@@ -3,6 +3,7 @@
 
 #include "frontend/options.h"
 #include "frontend/state.h"
+#include "frontend/training.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -55,9 +56,11 @@ static bool put(tg_function *f, map *names, const char *name)
 }
 
 /* The inputs that a caller passes: not those that are state, bound, or have a default. */
-static void find_inputs(tg_function *f, const model_options *options)
+static void find_inputs(tg_function *f, model_options *options)
 {
-    const model *m = &f->model->model;
+    const model *m = training_apply_options(&f->cx, &f->model->model, options);
+    if (!m)
+        return;
     state_pairs states = state_find_pairs(&f->cx, m, options);
     map others = {0};
     for (int i = 0; i < states.count; i++)
