@@ -159,6 +159,14 @@ static const ir_graph *rewrite_graph(const ir_graph *g, const ir_cpu *cpu,
     return after("layout", g ? lay_out_operands(g) : NULL, options);
 }
 
+const ir_graph *plan_losses(const ir_graph *g, const ir_target *target, const plan_options *options)
+{
+    if (options->storage == PLAN_AS_GIVEN && options->precision != PLAN_REDUCED)
+        return g;
+    guess_typical_sizes(g);
+    return narrow_weights(g, &target->cpus[0], options);
+}
+
 const program *plan_program(const ir_graph *g, const ir_target *target, const plan_options *options)
 {
     ir_context *cx = g->cx;

@@ -124,6 +124,9 @@ extern const char *const plan_pass_names[];
 /* Runs every pass. NULL after an error. */
 const program *plan_program(const ir_graph *g, const ir_target *target,
                             const plan_options *options);
+/* The graph with only what the options lose on purpose: narrow weights and reduced products. */
+const ir_graph *plan_losses(const ir_graph *g, const ir_target *target,
+                            const plan_options *options);
 /* Packs the weights into weight_bytes of zeroed memory, at any alignment. */
 void plan_write_weights(const program *p, void *memory);
 /* The kernels, what was fused into each, their schedules, and the memory plan. */

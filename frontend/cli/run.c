@@ -58,8 +58,10 @@ static void print_summary(cli *c, const model_constant *result)
 
 static const ir_tensor *evaluate(call *k)
 {
-    if (k->cli->reference)
-        return call_interpret(k, IR_AS_TYPED);
+    if (k->cli->reference) {
+        k->graph = plan_losses(k->graph, k->cli->target, &k->cli->options.planning);
+        return k->graph ? call_interpret(k, IR_AS_TYPED) : NULL;
+    }
     return call_compile(k, false) && call_run(k) && call_collect(k) ? k->outputs : NULL;
 }
 

@@ -110,3 +110,23 @@ def test_products_of_extreme_bytes_do_not_saturate(tgcc, x_type, w_type):
     model = product(x, w, "MatMulInteger", "u8" if x_type == np.uint8 else "i8")
     y = run_model(tgcc, model, x=x)["y"]
     np.testing.assert_array_equal(y, x.astype(np.int32) @ w.astype(np.int32))
+
+
+@pytest.mark.parametrize("kind", ["f16", "int8", "int4"])
+def test_the_interpreter_narrows_weights_alike(tgcc, kind):
+    x, w = normal(ROWS, DEPTH), normal(DEPTH, COLUMNS, seed=1)
+    flags = [product(x, w), "--weights", kind, "--precision", "exact"]
+    y = run_model(tgcc, *flags, x=x)["y"]
+    np.testing.assert_array_equal(y, run_model(tgcc, *flags, "--reference", x=x)["y"])
+    assert errors_by_row(y, x @ w).min() > 1e-5
+
+
+@pytest.mark.parametrize("rows", [0, 1, 2, 9])
+def test_a_batch_of_one_has_code_of_its_own(tgcc, rows):
+    x, w = normal(rows, DEPTH), normal(DEPTH, COLUMNS, seed=1)
+    save_file({"w": w}, "w.safetensors")
+    nodes = [node("h", "MatMul", "x", "w"), node("y", "Relu", "h")]
+    model = write_model([("x", "f32", ["batch", DEPTH])], nodes, ["y"], weights="w.safetensors")
+    assert "else" in tgcc("inspect", model)
+    assert "else" not in tgcc("inspect", model, "--dim", "batch=2..64")
+    np.testing.assert_allclose(run_model(tgcc, model, x=x)["y"], np.maximum(x @ w, 0), atol=1e-4)
