@@ -303,8 +303,8 @@ static int compare_parts(const void *left, const void *right)
 static ir_value join_parts(ir_builder *b, const ir_type *type, total *t)
 {
     ir_context *cx = ir_builder_context(b);
-    ir_value *row = diff_new_values(b, 2 * t->parts.count + 1);
-    int axis = t->parts.at[0].axis, count = 0, left = 0;
+    LIST(ir_value) row = {0};
+    int axis = t->parts.at[0].axis, left = 0;
     int64_t end = 0;
     ir_type gap = *type;
     for (int i = 0; i < t->parts.count; i++) {
@@ -314,14 +314,14 @@ static ir_value join_parts(ir_builder *b, const ir_type *type, total *t)
             continue;
         }
         gap.shape.at[axis] = dim_const(cx, p.start - end);
-        row[count++] = ir_zeros(b, &gap);
-        row[count++] = p.value;
+        PUSH(&cx->arena, row, ir_zeros(b, &gap));
+        PUSH(&cx->arena, row, p.value);
         end = p.start + p.value->type.shape.at[axis]->constant;
     }
     gap.shape.at[axis] = dim_addi(type->shape.at[axis], -end);
-    row[count++] = ir_zeros(b, &gap);
+    PUSH(&cx->arena, row, ir_zeros(b, &gap));
     t->parts.count = left;
-    return ir_concat(b, count, row, axis);
+    return ir_concat(b, row.count, row.at, axis);
 }
 
 static cotangent cotangent_of(sweep *s, ir_value x)

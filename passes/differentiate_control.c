@@ -126,7 +126,7 @@ void diff_mark_carried(const ir_node *loop, bool *inputs)
 void diff_while_forward(ir_builder *b, const ir_node *node, const ir_value *tangents,
                         ir_value *found)
 {
-    int n_inputs = node->n_operands - 1, n = node->n_results, n_fixed = n_inputs - n;
+    int n_inputs = node->n_operands - 1, n = node->n_results;
     bool *moves = NEW_ARRAY(&ir_builder_context(b)->arena, bool, n_inputs);
     ir_value *starts = diff_new_values(b, n);
     for (int i = 0; i < n_inputs; i++)
@@ -140,7 +140,7 @@ void diff_while_forward(ir_builder *b, const ir_node *node, const ir_value *tang
     size_t size = sizeof(ir_value);
     memcpy(inputs, closure_parameters(&body, n, node->operands + 1), size * (size_t)n);
     memcpy(given, sparse_parameters(&body, n, starts), size * (size_t)n);
-    for (int i = n; i < n + n_fixed; i++) {
+    for (int i = n; i < n_inputs; i++) {
         inputs[i] = closure_parameter(&body, node->operands[1 + i]);
         given[i] = moves[i] ? closure_parameter(&body, tangents[1 + i]) : NULL;
     }

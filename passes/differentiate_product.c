@@ -2,7 +2,10 @@
  */
 #include "passes/differentiate_internal.h"
 
-enum { SPATIAL = 2 }; /* a convolution's first spatial axis */
+enum {
+    SPATIAL = 2,             /* a convolution's first spatial axis */
+    TRANSPOSE_OVER_COPY = 2, /* the time that one takes over the other */
+};
 
 static dim extent(ir_value x, int axis)
 {
@@ -50,12 +53,23 @@ static ir_value summed_product(ir_builder *b, ir_value x, ir_value y, ir_value s
     return ir_reshape(b, z, &small->type.shape);
 }
 
+static bool is_read_transposed(ir_value y)
+{
+    const ir_node *view = (y->node->op == IR_RESHAPE ? y->node->operands[0] : y)->node;
+    int last = view->results->type.shape.rank - 1;
+    return view->op == IR_TRANSPOSE && view->attrs.perm[last - 1] == last;
+}
+
+/* Weights that are read transposed get their gradient written in their own order. But the right
+ * operand of a long product is packed, so there the narrower one belongs on the right. */
 static ir_value right_cotangent(ir_builder *b, ir_value x, ir_value ct, ir_value y)
 {
-    /* Weights that are read transposed get their gradient written in their own order. */
-    ir_value inner = y->node->op == IR_RESHAPE ? y->node->operands[0] : y;
-    int last = inner->type.shape.rank - 1;
-    if (inner->node->op == IR_TRANSPOSE && inner->node->attrs.perm[last - 1] == last)
+    int last = x->type.shape.rank - 1;
+    ir_value rows = stack_rows(b, x, y);
+    double length = (double)extent(rows, MAX(rows->type.shape.rank - 2, 0))->lo;
+    double before = (double)extent(x, last)->lo, after = (double)extent(ct, last)->lo;
+    bool saves_packing = length * (before - after) > TRANSPOSE_OVER_COPY * before * after;
+    if (is_read_transposed(y) && !saves_packing)
         return transposed_matrix(b, summed_product(b, ct, x, transposed_matrix(b, y)));
     return summed_product(b, x, ct, y);
 }
@@ -140,9 +154,20 @@ static ir_value filters_by_conv(ir_builder *b, const ir_node *conv, ir_value ct)
         x = ir_slice_axis(b, x, axis, number(b, 0), 1, read);
     }
     x = ir_split_axis(b, x, 1, number(b, conv->attrs.groups), extent(w, 1));
-    x = ir_merge_axes(b, ir_move_axis(b, ir_move_axis(b, x, 2, 0), 2, 1), 1, 2);
-    return ir_move_axis(b, ir_conv(b, x, ir_move_axis(b, ct, 1, 0), &window, conv->attrs.groups), 1,
-                        0);
+    x = ir_move_axis(b, ir_move_axis(b, x, 2, 0), 2, 1);
+    ct = ir_move_axis(b, ct, 1, 0);
+    /* A batch of known size is one more spatial axis, so that the sum follows memory. */
+    if (dim_is_const(extent(ct, 1))) {
+        ct = ir_merge_axes(b, ct, 1, 0);
+        for (int axis = IR_MAX_RANK - 1; axis >= SPATIAL; axis--) {
+            window.stride[axis] = window.stride[axis - 1];
+            window.dilation[axis] = window.dilation[axis - 1];
+        }
+    } else {
+        x = ir_merge_axes(b, x, 1, 2);
+    }
+    ir_value sums = ir_move_axis(b, ir_conv(b, x, ct, &window, conv->attrs.groups), 1, 0);
+    return ir_reshape(b, sums, &w->type.shape);
 }
 
 /* The same for any extents: a product with the windows themselves. */

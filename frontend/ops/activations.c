@@ -131,12 +131,25 @@ static ir_value swish(op_call *c)
     return mul(c, c->in[0], unary(c, IR_LOGISTIC, scaled(c, c->in[0], op_float(c, "alpha", 1))));
 }
 
+/* The normal distribution function plus x times its density. Taking erf at -x shares nothing with
+ * the result, so that a gradient keeps only x: a second array costs more than a second erf. */
+static void gelu_tangent(op_call *c, const ir_value *given, ir_value *found, const void *user)
+{
+    (void)user;
+    ir_value x = c->in[0], u = scaled(c, x, -M_SQRT1_2);
+    ir_value bell = unary(c, IR_EXP, unary(c, IR_NEG, square(c, u)));
+    ir_value twice =
+        sub(c, like(c, x, 1), add(c, unary(c, IR_ERF, u), mul(c, scaled(c, u, M_2_SQRTPI), bell)));
+    *found = mul(c, *given, scaled(c, twice, 0.5));
+}
+
 static ir_value gelu(op_call *c)
 {
     ir_value x = c->in[0];
-    if (OP_CHOICE(c, "approximate", "none", "tanh") == 0)
-        return mul(c, scaled(c, x, 0.5),
-                   with(c, IR_ADD, unary(c, IR_ERF, scaled(c, x, M_SQRT1_2)), 1));
+    if (OP_CHOICE(c, "approximate", "none", "tanh") == 0) {
+        ir_value twice = with(c, IR_ADD, unary(c, IR_ERF, scaled(c, x, M_SQRT1_2)), 1);
+        return op_with_derivative(c, mul(c, scaled(c, x, 0.5), twice), x, gelu_tangent);
+    }
     /* (1 + tanh u) / 2 is logistic(2u), which does not cancel. */
     ir_value cubic = add(c, x, scaled(c, op_power(c, x, 3), 0.044715));
     return mul(c, x, unary(c, IR_LOGISTIC, scaled(c, cubic, M_2_SQRTPI * M_SQRT2)));
