@@ -163,6 +163,8 @@ static bool lower_update(block_builder *block, const ir_graph *g, const location
         bool fills = i > 0 && is_filled_once(&now[i - 1], &next[i - 1], references);
         update_kind kind =
             fills ? UPDATE_APPENDS : kind_of_update(now[i].value, next[i].value, references);
+        if (g->states.count == 0 && is_running_sum(now[i].value, next[i].value, references))
+            kind = UPDATE_OVERWRITES;
         overwrites |= kind == UPDATE_OVERWRITES;
         future[i] = kind == UPDATE_BY_COPY
                         ? location_create(whole->cx, whole->n_arrays++, &next[i].value->type,

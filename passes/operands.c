@@ -199,7 +199,10 @@ static ir_value lay_out_conv(ir_builder *b, const ir_node *node, ir_value x, ir_
         groups > 1 ? runs_along(axes, node->results, 1) : extent_of(w, 0) < MIN_COLUMNS;
     if (reads_vectors && extent_of(x, 1) >= MIN_COLUMNS && !runs_along(axes, node->operands[0], 1))
         x = copy_channels_last(b, x);
-    w = pack(b, w, &(packing){arrange_filters, panel_columns(w), .groups = groups});
+    /* Filters that are computed with their own axis innermost are read as they lie. */
+    if (ir_is_constant(w) || extent_of(w, 0) < MIN_COLUMNS ||
+        !runs_along(axes, node->operands[1], 0))
+        w = pack(b, w, &(packing){arrange_filters, panel_columns(w), .groups = groups});
     return ir_product(b, IR_CONV, x, w, &node->attrs);
 }
 

@@ -41,6 +41,12 @@ bool is_filled_once(const ir_port now[2], const ir_port next[2], const int *refe
            count_references(fill)[fill->inputs.at[0].value->id] == 0;
 }
 
+bool is_running_sum(ir_value now, ir_value next, const int *references)
+{
+    return next->node->op == IR_ADD && next->node->operands[0] == now && references[now->id] == 1 &&
+           references[next->id] == 1;
+}
+
 static bool is_scaled(ir_value x)
 {
     return x->node->op == IR_MUL && x->node->operands[1]->node->op == IR_BROADCAST;

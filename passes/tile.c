@@ -36,6 +36,8 @@ enum {
 #define SIZE_DRAG 0.001
 /* Rows that may not be there are a last resort. */
 #define DOUBT 1.5
+/* What a second loop of rows must gain, to be worth its code. */
+#define SHORT_LOOP_GAIN 1.15
 
 typedef struct tiling {
     nest *n;
@@ -379,6 +381,49 @@ static int slide_of(const tiling *s, term load, const loop *row)
     return turns && turns->lo > 0 && turns->hi < MAX_WINDOW ? (int)turns->lo : MAX_WINDOW;
 }
 
+typedef struct choice {
+    const loop *row;
+    int rows, vectors;
+    double cycles;
+} choice;
+
+static choice search_rows(const tiling *s)
+{
+    choice best = {NULL, 1, 1, INFINITY};
+    int widest = most_vectors(s, streaming_width(s));
+    for (int i = s->n->loops.count; i >= 0; i--) {
+        const loop *row = i < s->n->loops.count ? &s->n->loops.at[i] : NULL;
+        for (int rows = most_rows(s, row); rows > (row ? 1 : 0); rows--)
+            for (int vectors = widest; vectors > 0; vectors--) {
+                double cycles = fits_registers(s, row, rows, vectors)
+                                    ? tile_cycles(s, row, rows, vectors) / s->fixed_points
+                                    : INFINITY;
+                if (cycles < best.cycles)
+                    best = (choice){row, rows, vectors, cycles};
+            }
+    }
+    return best;
+}
+
+/* Where no one loop has rows enough, as in the gradient of a convolution's filters, a short one is
+ * unrolled besides. */
+static choice add_short_loop(tiling *s, choice plain)
+{
+    for (const loop *l = s->n->loops.at; l < s->n->loops.at + s->n->loops.count; l++) {
+        if (!dim_is_const(l->count) || l->count != l->extent || l->count->constant > SHORT_LOOP ||
+            most_rows(s, l) < 2 || !shares_load(s, l))
+            continue;
+        tiling wider = *s;
+        wider.fixed_points *= wider.tile.size[l->slot] = (int)l->count->constant;
+        choice found = search_rows(&wider);
+        if (found.row && found.cycles * SHORT_LOOP_GAIN < plain.cycles) {
+            *s = wider;
+            return found;
+        }
+    }
+    return plain;
+}
+
 static void tile_reduction(tiling *s)
 {
     loop *inner = &s->n->reduce_loops.at[s->n->reduce_loops.count - 1];
@@ -389,34 +434,16 @@ static void tile_reduction(tiling *s)
         if (s->parts.at[i]->kind == TERM_APPLY && !(s->parts.at[i]->slots & REDUCE_SLOTS))
             s->epilogue_registers += ir_ops[s->parts.at[i]->op].cost;
     s->epilogue_registers = MIN(s->epilogue_registers, s->cpu->registers / 2);
-    const loop *best = NULL;
-    int best_rows = 1, best_vectors = 1;
-    int widest = most_vectors(s, streaming_width(s));
-    double least = INFINITY;
-    for (int i = s->n->loops.count; i >= 0; i--) {
-        const loop *row = i < s->n->loops.count ? &s->n->loops.at[i] : NULL;
-        for (int rows = most_rows(s, row); rows > (row ? 1 : 0); rows--)
-            for (int vectors = widest; vectors > 0; vectors--) {
-                double cycles = fits_registers(s, row, rows, vectors)
-                                    ? tile_cycles(s, row, rows, vectors)
-                                    : INFINITY;
-                if (cycles < least) {
-                    least = cycles;
-                    best = row;
-                    best_rows = rows;
-                    best_vectors = vectors;
-                }
-            }
-    }
-    if (best)
-        s->tile.size[best->slot] = best_rows;
+    choice found = add_short_loop(s, search_rows(s));
+    if (found.row)
+        s->tile.size[found.row->slot] = found.rows;
     if (s->lane)
-        s->tile.size[s->lane->slot] = best_vectors * s->n->lanes;
+        s->tile.size[s->lane->slot] = found.vectors * s->n->lanes;
     for (int i = 0; i < s->parts.count; i++)
-        if (slides(s, s->parts.at[i], best))
-            s->n->slide = slide_of(s, s->parts.at[i], best);
-    s->n->lanes_first = !s->n->slide && best_vectors <= best_rows;
-    unroll_reduction(s, s->fixed_points * best_rows * best_vectors);
+        if (slides(s, s->parts.at[i], found.row))
+            s->n->slide = slide_of(s, s->parts.at[i], found.row);
+    s->n->lanes_first = !s->n->slide && found.vectors <= found.rows;
+    unroll_reduction(s, s->fixed_points * found.rows * found.vectors);
 }
 
 /* A loop along which a load that would be a gather is contiguous. Unrolled, it lets the tile load
