@@ -95,6 +95,18 @@ def perceptron(batch, *widths):
     return m
 
 
+def integer_products():
+    """Of bytes with and without a sign, near both ends of their range."""
+    u8, i8 = 2, 3
+    m, outputs = Model(9, 70), []
+    hundred = m("Constant", value_float=100.0)
+    for dtype in (u8, i8):
+        x = m("Cast", m("Mul", "x", hundred), to=dtype)
+        w = m("Cast", m("Mul", m.weight(70, 37), hundred), to=i8)
+        outputs.append(m("MatMulInteger", x, w))
+    return m, outputs
+
+
 def library_bait():
     """Whatever LLVM would call libm for, in every type of float. Gives the outputs too."""
     f32, i64, f16, f64, bf16 = 1, 7, 10, 11, 16

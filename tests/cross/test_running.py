@@ -32,7 +32,7 @@ def test_random_graphs(runtimes, monkeypatch, name, precision):
     run(RANDOM_CASES, "check", *job)
 
 
-def prepare(machine, cases, *flags):
+def prepare(machine, cases, *flags, engine=("--reference",)):
     """Compiles (model, outputs, input) cases and writes their calls. Gives the interpreter's
     outputs, in the order of the results."""
     expected, calls = [], b""
@@ -40,7 +40,7 @@ def prepare(machine, cases, *flags):
         path = model.save(f"m{number}", outputs)
         run(TGCC, path, "-o", f"m{number}.o", *machine.flags, *flags)
         np.save("x.npy", x)
-        run(TGCC, "run", path, "--reference", "--input", "x=x.npy", "-o", f"y{number}/", *flags)
+        run(TGCC, "run", path, *engine, "--input", "x=x.npy", "-o", f"y{number}/", *flags)
         results = [
             np.load(f"y{number}/{name}.npy") for name in outputs or [model.nodes[-1]["name"]]
         ]
@@ -94,6 +94,44 @@ def test_networks(runtimes, name):
     expected = prepare(machine, two_networks(machine))
     replay(machine, runtimes, 2, exact=False)
     expect_right_results(expected)
+
+
+@pytest.mark.parametrize("name", [*COMMONEST, "neoverse-n1", "x86-64-v1", "cortex-m0"])
+def test_integer_products(runtimes, name):
+    model, outputs = networks.integer_products()
+    expected = prepare(MACHINES[name], [(model, outputs, with_input(model)[2])])
+    replay(MACHINES[name], runtimes, 1, exact=False)
+    np.testing.assert_array_equal(read_results(expected), expected)
+
+
+@pytest.mark.parametrize("flags", ["--weights f16", "--weights int8", "--weights int4"])
+@pytest.mark.parametrize("name", [*COMMONEST, "neoverse-n1"])
+def test_narrow_weights(runtimes, name, flags):
+    """Against this machine's code, which has narrowed them alike."""
+    cases = [with_input(networks.perceptron(rows, 256, 96)) for rows in (1, 7)]
+    expected = prepare(MACHINES[name], cases, *flags.split(), engine=[])
+    replay(MACHINES[name], runtimes, len(cases), exact=False)
+    expect_right_results(expected)
+
+
+@pytest.mark.parametrize("name", [*COMMONEST, "neoverse-n1"])
+def test_reduced_precision(runtimes, name):
+    """Each CPU narrows in its own way, but to about the error of bf16."""
+    model, _, x = with_input(networks.perceptron(64, 256, 128))
+    prepare(MACHINES[name], [(model, None, x)], "--precision", "reduced")
+    replay(MACHINES[name], runtimes, 1, exact=False)
+    wanted = x @ model.weights["w0"] + model.weights["w1"]
+    np.testing.assert_allclose(read_results([wanted])[0], wanted, atol=2**-7 * np.abs(wanted).max())
+
+
+@pytest.mark.parametrize("name", COMMONEST)
+def test_a_custom_operator_gets_its_tensors_and_shapes(runtimes, name):
+    machine, m = MACHINES[name], networks.Model("n", 3)
+    m("Custom", "x", function="last_column", signature="read f32[n, m], write f32[n]")
+    run(TGCC, m.save("net"), "-o", "net.o", *machine.flags)
+    machine.link(runtimes, HERE / "custom.c", "net.o")
+    done = machine.start()
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def retarget(name, target):
