@@ -1,6 +1,6 @@
 /* A custom operator, whose arguments are arrays of the target's pointers. */
 #include "../link/expect.h"
-#include "net.h"
+#include "column.h"
 
 int last_column(void *const *tensors, const int64_t *const *shapes)
 {
@@ -13,10 +13,10 @@ int last_column(void *const *tensors, const int64_t *const *shapes)
 
 int main(void)
 {
-    static _Alignas(NET_INIT_ALIGNMENT) char buffer[4096];
+    static _Alignas(COLUMN_INIT_ALIGNMENT) char buffer[4096];
     float x[] = {1, 2, 3, 4, 5, 6}, y[2];
     tg_context *context;
-    EXPECT(net_init(buffer, sizeof buffer, &context) == TG_OK);
-    EXPECT(net_run(context, &(net_dims){2}, x, y) == TG_OK && y[0] == 3 && y[1] == 6);
+    EXPECT(column_init(buffer, sizeof buffer, &context) == TG_OK);
+    EXPECT(column_run(context, &(column_dims){2}, x, y) == TG_OK && y[0] == 3 && y[1] == 6);
     return 0;
 }

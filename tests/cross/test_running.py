@@ -128,8 +128,8 @@ def test_reduced_precision(runtimes, name):
 def test_a_custom_operator_gets_its_tensors_and_shapes(runtimes, name):
     machine, m = MACHINES[name], networks.Model("n", 3)
     m("Custom", "x", function="last_column", signature="read f32[n, m], write f32[n]")
-    run(TGCC, m.save("net"), "-o", "net.o", *machine.flags)
-    machine.link(runtimes, HERE / "custom.c", "net.o")
+    run(TGCC, m.save("net"), "-o", "column.o", *machine.flags)
+    machine.link(runtimes, HERE / "custom.c", "column.o")
     done = machine.start()
     assert done.returncode == 0, done.stdout + done.stderr
 
