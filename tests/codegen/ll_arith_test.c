@@ -1,5 +1,6 @@
 /* Every elementwise primitive in every dtype, compiled for every CPU, against the interpreter and
  * bit for bit. Lane counts take turns; with any argument, each case runs at all of them. */
+#include "ir/pass_only.h"
 #include "ir/scalar.h"
 #include "tests/codegen/workbench.h"
 #include "tests/support/elements.h"
@@ -126,6 +127,8 @@ static bool is_well_typed(ir_op op, ir_dtype from, ir_dtype to)
 {
     if (ir_ops[op].class != IR_CLASS_ELEMENTWISE || !(ir_ops[op].kinds >> ir_dtypes[from].kind & 1))
         return false;
+    if (ir_works_on_fields(op))
+        return from == IR_I32 && to == IR_I32;
     if (op == IR_CONVERT)
         return true;
     if (op == IR_BITCAST)
