@@ -45,7 +45,7 @@ typedef struct sweep sweep;
 bool sweep_wants(const sweep *s, ir_value x);
 /* These add to the cotangent of x. A part lies from `start` on along one axis. */
 void sweep_add(sweep *s, ir_value x, cotangent term);
-void sweep_add_part(sweep *s, ir_value x, ir_value part, int axis, int64_t start);
+void sweep_add_part(sweep *s, ir_value x, ir_value value, int axis, int64_t start);
 /* Takes away the cotangent of x so far, which may be NULL. */
 ir_value sweep_take(sweep *s, ir_value x);
 

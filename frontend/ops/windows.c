@@ -1,6 +1,7 @@
 /* Convolution and pooling, over [N, C, spatial..]. Padding is a primitive of its own. */
 #include "frontend/ops/windows.h"
 
+#include "frontend/ops/derivatives.h"
 #include "ir/axes.h"
 
 #include <inttypes.h>
@@ -255,9 +256,17 @@ static ir_value global_average_pool(op_call *c)
     return op_mean(c, c->in[0], spatial_axes(c));
 }
 
+/* As in MaxPool, the first of tied maxima takes the whole derivative. */
 static ir_value global_max_pool(op_call *c)
 {
-    return reduce(c, IR_MAX, c->in[0], spatial_axes(c));
+    ir_value y = reduce(c, IR_MAX, c->in[0], spatial_axes(c));
+    if (!c->cx->differentiates)
+        return y;
+    ir_value x = op_merge_axes(c, c->in[0], SPATIAL, rank(y) - SPATIAL);
+    ir_value first = equal(c, op_positions(c, extent(x, SPATIAL), SPATIAL, rank(x)),
+                           op_first_extreme(c, IR_MAX, x, SPATIAL));
+    ir_value picked = reduce(c, IR_ADD, where(c, first, x, like(c, x, 0)), 1U << SPATIAL);
+    return op_differentiate_as(c, y, reshape(c, picked, y->type.shape));
 }
 
 static ir_value global_lp_pool(op_call *c)

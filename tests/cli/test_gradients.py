@@ -65,6 +65,18 @@ def test_an_idle_input_adds_no_arithmetic(tgcc):
     assert len(kernels("x,idle")) == len(kernels("x")) > 0
 
 
+@pytest.mark.parametrize(("steps", "batch"), [(0, 2), (3, 0)])
+def test_no_data_gives_zeros(tgcc, steps, batch):
+    shapes = {"x": ["steps", "batch", 3], "w": [1, 8, 3], "r": [1, 8, 2], "k": [4, 1, 1, 2]}
+    nodes = [node("h", "LSTM", "x", "w", "r"), node("y", "Conv", "h", "k", strides=[1, 2])]
+    model = write_model([(name, "f32", shape) for name, shape in shapes.items()], nodes, ["y"])
+    sizes = shapes | {"x": [steps, batch, 3]}
+    ones = {name: np.ones(shape, np.float32) for name, shape in sizes.items()}
+    found = run_model(tgcc, model, "--grad=y", "--wrt=*", **ones)
+    for name, x in ones.items():
+        np.testing.assert_array_equal(found[f"grad_{name}"], 0 * x, strict=True)
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

@@ -91,6 +91,8 @@ static const model_case kinks[] = {
     {"tied maxima share", "x f32[3] 2 1 2", OF("ReduceMax(x)"), "y f32[3] 0.5 0 0.5"},
     {"in a pool the first takes all", "x f32[1,1,2,2] 0 2 2 2",
      OF("MaxPool(x) {'kernel_shape': [2, 2]}"), "y f32[1,1,2,2] 0 1 0 0"},
+    {"in a global pool too", "x f32[1,1,2,2] 0 2 2 2", OF("GlobalMaxPool(x)"),
+     "y f32[1,1,2,2] 0 1 0 0"},
     {"a product with a zero", "x f32[3] 2 0 3", OF("CumProd(x) {'axis': 0}"), "y f32[3] 1 8 0"},
     {"an untaken side", "x f32[2] -1 4",
      "c = Greater(x) {'B': 0}; r = Sqrt(x);" OF("Where(c, r, x)"), "y f32[2] 1 0.25"},

@@ -119,7 +119,8 @@ static ir_value indexing(const maker *m, ir_value x, ir_value y)
 
 static ir_value reduction(const maker *m, ir_value x, ir_value y)
 {
-    return ir_reduce(m->b, m->op, ir_add(m->b, x, y), 1U << below(m, RANK) | 1U << below(m, RANK));
+    unsigned axes = 1U << below(m, RANK);
+    return ir_reduce(m->b, m->op, ir_add(m->b, x, y), axes | 1U << below(m, RANK));
 }
 
 static ir_value scan(const maker *m, ir_value x, ir_value y)
