@@ -32,3 +32,11 @@ add_folder_tests(frontend tgcc_frontend)
 add_executable(random_cases tests/cross/random_cases.c)
 target_link_libraries(random_cases PRIVATE codegen_test_helpers)
 set_target_properties(random_cases PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
+
+# The examples that use the builder. Each checks its own result.
+foreach(example adam kalman newton)
+  add_executable(example_${example} examples/${example}/main.c)
+  target_link_libraries(example_${example} PRIVATE tgcc_shared m)
+  set_target_properties(example_${example} PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
+  add_test(NAME example_${example} COMMAND example_${example})
+endforeach()
