@@ -75,7 +75,10 @@ def export(exported: Exported) -> None:
         write_onnx(model, exported.onnx, dynamo=True)
     if exported.name in BOTH_EXPORTERS:
         write_onnx(model, exported.file("torchscript.onnx"), dynamo=False)
+    write_answers(model, exported)
 
+
+def write_answers(model: Model, exported: Exported) -> None:
     traffic = weight_bytes(model.module) + sum(x.nbytes for x in model.inputs.values())
     expected, flops = evaluate_in_f64(model)
     traffic += sum(y.float().nbytes for y in expected.values())

@@ -14,6 +14,7 @@ from .narrow_workloads import QUANTIZED, TRAINED
 from .operator_cases import CASES
 from .process import cores
 from .sections import SECTIONS
+from .survey_workloads import FRESH, SURVEY
 from .workloads import MINILM_LENGTHS, WORKLOADS, ZOO
 
 
@@ -47,7 +48,16 @@ def parse() -> argparse.Namespace:
     add_subset(
         "-w",
         "--workloads",
-        [*(WORKLOADS | MINILM_LENGTHS | TRAINED), *ZOO, *QUANTIZED, *IMPORTED, *RACED, *LANGUAGE],
+        [
+            *(WORKLOADS | MINILM_LENGTHS | TRAINED),
+            *ZOO,
+            *SURVEY,
+            *FRESH,
+            *QUANTIZED,
+            *IMPORTED,
+            *RACED,
+            *LANGUAGE,
+        ],
     )
     add_subset("-e", "--engines", ENGINES)
     add_subset("-s", "--sections", SECTIONS)

@@ -23,6 +23,12 @@ def max_pool(x: Array) -> Array:
 
 FUNCTIONS = SimpleNamespace(
     sqrt=jax.numpy.sqrt,
+    exp=jax.numpy.exp,
+    log=jax.numpy.log,
+    sin=jax.numpy.sin,
+    cos=jax.numpy.cos,
+    asin=jax.numpy.asin,
+    erf=jax.lax.erf,
     rsqrt=jax.lax.rsqrt,
     sigmoid=jax.nn.sigmoid,
     tanh=jax.numpy.tanh,

@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Iterator, Sequence
 
-from . import algebra, gradient_report, language_report, narrow_report, workloads
+from . import algebra, gradient_report, language_report, narrow_report, survey_report, workloads
 from .markdown import ABSENT, duration, mebibytes, table, time_cell, times, verdict
 from .results import AnyRow, Cost, CostRow, LatencyRow, Results, Row, WorkspaceRow
 from .scores import by_threads, limit, means, score
@@ -208,6 +208,8 @@ def failures(results: Results) -> list[str]:
         *results["language"],
         *results["gradients"],
         *results["algebra"],
+        *results["survey"],
+        *results["fresh"],
     ]
     found = [(row["workload"], row["race"]["failures"]) for row in timed]
     found += [(row["workload"], row["failures"]) for row in results["compile"] + results["startup"]]
@@ -252,6 +254,8 @@ def page(results: Results) -> str:
         (results["startup"], startup),
         (results["workspace"], workspace),
         (results["zoo"], zoo),
+        (results["survey"], survey_report.survey),
+        (results["fresh"], survey_report.fresh),
         (results["algebra"], algebra.report),
         (results["operators"], operators),
         (results["reduced"], narrow_report.reduced),

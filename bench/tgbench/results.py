@@ -83,6 +83,8 @@ class Results(TypedDict):
     startup: list[CostRow]  # Entrants are engines.
     workspace: list[WorkspaceRow]
     zoo: list[Row]  # Entrants are engines.
+    survey: list[Row]  # Entrants are engines.
+    fresh: list[Row]  # Entrants are engines.
     algebra: list[Row]  # Entrants are "tgcc", "NumPy" and "SciPy".
     operators: list[Row]  # Entrants are engines.
     gradients: list[Row]  # Entrants are "forward" and "gradient", or "tgcc", "xla" and "torch".

@@ -18,9 +18,18 @@ from .process import EngineError, confined, run
 from .race import Schedule, race
 from .results import AnyRow, Cost, CostRow, LatencyRow, Limits, Race, Row, WorkspaceRow
 from .store import Exported
+from .survey_workloads import FRESH, SURVEY
 from .toolchain import REPOSITORY, Toolchain, python
 from .worker import Job, start
-from .workloads import COMPILE_TARGETS, MINILM_LENGTHS, STARTUP, SYMBOLIC_MINILM, WORKLOADS, ZOO
+from .workloads import (
+    COMPILE_TARGETS,
+    MINILM_LENGTHS,
+    STARTUP,
+    SYMBOLIC_MINILM,
+    WORKLOADS,
+    ZOO,
+    Workload,
+)
 
 COST_ROUNDS = 3  # The fewest whose median shrugs off a cold file cache.
 OPERATOR_TURN = 0.25  # Of the usual turn, since there are hundreds of cases.
@@ -67,6 +76,12 @@ class Bench:
         entrants = {name: job for name, job in jobs.items() if name in self.engines}
         return Row(workload=model.name, threads=threads, race=race(entrants, schedule))
 
+    def contest(self, workload: Workload, model: Exported, threads: int) -> Race:
+        """tgcc against every peer that runs this kind of workload."""
+        engines = [name for name in self.engines if workload.kind in ENGINES[name].kinds]
+        entrants = {name: partial(self.job, name, model, threads) for name in engines}
+        return race(entrants, self.schedule, classifier=workload.classifier)
+
     def limits(self, threads: int, buffer_bytes: int) -> Limits:
         with confined(threads):
             flops, bandwidth = run(self.tools.limits(), str(threads), str(buffer_bytes)).split()
@@ -76,17 +91,22 @@ class Bench:
 def latency(bench: Bench) -> Iterator[LatencyRow]:
     for model in bench.chosen(list(WORKLOADS)):
         workload = WORKLOADS[model.name]
-        engines = [name for name in bench.engines if workload.kind in ENGINES[name].kinds]
         for threads in bench.threads:
-            entrants = {name: partial(bench.job, name, model, threads) for name in engines}
             yield LatencyRow(
                 workload=model.name,
                 threads=threads,
-                race=race(entrants, bench.schedule, classifier=workload.classifier),
+                race=bench.contest(workload, model, threads),
                 flops=model.facts.flops,
                 traffic=model.facts.traffic,
                 limits=bench.limits(threads, model.facts.traffic),
             )
+
+
+def survey(workloads: Mapping[str, Workload], bench: Bench) -> Iterator[Row]:
+    for model in bench.chosen(list(workloads), "survey_models"):
+        for threads in bench.threads:
+            found = bench.contest(workloads[model.name], model, threads)
+            yield Row(workload=model.name, threads=threads, race=found)
 
 
 def symbolic(bench: Bench) -> Iterator[Row]:
@@ -198,6 +218,8 @@ SECTIONS: dict[str, Callable[[Bench], Iterator[AnyRow]]] = {
     "startup": startup,
     "workspace": workspace,
     "zoo": zoo,
+    "survey": partial(survey, SURVEY),
+    "fresh": partial(survey, FRESH),
     "algebra": algebra.measure,
     "operators": operators,
     "reduced": narrow_sections.reduced,
