@@ -135,7 +135,8 @@ def vocoder() -> nn.Module:
     for width, rate in ((64, 8), (32, 8), (16, 4)):
         layers += [nn.LeakyReLU(), nn.ConvTranspose1d(2 * width, width, 2 * rate, rate, rate // 2)]
         for size, gap in ((3, 1), (7, 3)):
-            layers += [Residual(nn.LeakyReLU(), nn.Conv1d(width, width, size, 1, "same", gap))]
+            convolution = nn.Conv1d(width, width, size, 1, size // 2 * gap, gap)
+            layers += [Residual(nn.LeakyReLU(), convolution)]
     return nn.Sequential(*layers, nn.Conv1d(16, 1, 7, padding=3), nn.Tanh())
 
 
