@@ -280,6 +280,7 @@ ir_value ir_emit(ir_builder *b, ir_op op, int n_operands, const ir_value *operan
     for (int i = 0; i < n_operands; i++)
         if (ir_is_poison(operands[i]))
             return &b->poison;
+    b->cx->costs.steps += 1 + n_operands / IR_OPERANDS_PER_STEP;
     struct ir_result result = {.type = type ? *type : b->poison.type};
     ir_entry draft = {.node = {op, n_operands, 1, operands, &result, b->origin, {0}}};
     if (attrs)

@@ -4,6 +4,7 @@
 #define IR_CONTEXT_H
 
 #include "ir/arena.h"
+#include "ir/limits.h"
 #include "ir/map.h"
 
 #include <stdbool.h>
@@ -37,6 +38,7 @@ typedef struct ir_context {
     int dim_attempts, dim_overflows;       /* see ir/dim_internal.h */
     LIST(const struct dim_node *) symbols; /* in order of creation */
     LIST(int64_t) typical;                 /* a likely value of each symbol, for cost models */
+    ir_costs costs;
     LIST(ir_error) errors;
     ir_watcher watch; /* may be NULL */
     void *watch_user;

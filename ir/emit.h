@@ -15,6 +15,7 @@ enum { IR_SIMPLIFY_DEPTH = 12 };
 /* What can be computed of a value before the graph runs. */
 typedef struct ir_knowledge {
     bool constant;           /* it depends on no input and no symbol */
+    bool given_up;           /* computing it has failed, and is not tried again */
     double source_bytes;     /* if so: the largest constant behind it, or those that it joins */
     double work;             /* and the elements visited in computing it from them */
     const ir_tensor *tensor; /* its value, once asked for */

@@ -188,10 +188,15 @@ ir_value ir_fold(ir_builder *b, ir_entry *draft)
     return stays && !all_constant(dims, type) ? NULL : ir_dims(b, type, dims);
 }
 
+bool ir_is_constant(ir_value x)
+{
+    return !ir_is_poison(x) && ir_knowledge_of(x)->constant;
+}
+
 const ir_tensor *ir_known_tensor(ir_builder *b, ir_value x)
 {
     values done = {0};
-    if (ir_is_poison(x) || !ir_knowledge_of(x)->constant)
+    if (!ir_is_constant(x))
         return NULL;
     return materialize(b->cx, &b->cx->arena, x, &done) ? tensor_of(x) : NULL;
 }

@@ -25,4 +25,13 @@ enum {
     IR_FOLD_PASSES = 32,
 };
 
+enum { IR_OPERANDS_PER_STEP = 8 };
+
+/* What a compilation has spent, to be held against the limits. */
+typedef struct ir_costs {
+    int64_t steps;       /* each about as long as asking a builder for one primitive */
+    double weight_bytes; /* those that the model came with, which pay for folding */
+    double fold_work, fold_bytes;
+} ir_costs;
+
 #endif

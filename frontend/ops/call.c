@@ -1,6 +1,7 @@
 /* Matches a node with its row's signature, and runs the expansion. */
 #include "frontend/ops/formula.h"
 #include "frontend/ops/sequence.h"
+#include "ir/suggest.h"
 
 void op_abandon(op_call *c)
 {
@@ -68,6 +69,19 @@ static const char *word_list(arena *a, const op_words *words)
     return list;
 }
 
+/* An operand may be given as an attribute, so its name counts too. */
+static const char *nearest_word(arena *a, const op_signature *s, const char *wrong)
+{
+    model_names names = {0};
+    for (int i = 0; i < s->attributes.count; i++)
+        PUSH(a, names, s->attributes.at[i].name);
+    for (int i = 0; i < s->operands.count; i++)
+        if (!s->operands.at[i].repeated)
+            PUSH(a, names, s->operands.at[i].name);
+    const char *nearest = suggest_nearest(wrong, names.count, names.at);
+    return nearest ? arena_printf(a, "did you mean '%s'? Besides its operands, ", nearest) : "";
+}
+
 static bool is_given(const op_call *c, int operand)
 {
     return operand < c->n_in && *c->node->source->inputs.at[operand];
@@ -80,8 +94,9 @@ static bool check_attribute(const op_call *c, const model_attr *attr)
     int operand = op_find_word(&s->operands, attr->name);
     bool is_operand = operand >= 0 && !s->operands.at[operand].repeated;
     if (!is_operand && op_find_word(&s->attributes, attr->name) < 0)
-        return ir_fail(c->cx, origin, "unknown attribute '%s'; the attributes of %s are: %s",
-                       attr->name, s->row->name, word_list(&c->cx->arena, &s->attributes));
+        return ir_fail(c->cx, origin, "unknown attribute '%s'; %sthe attributes of %s are: %s",
+                       attr->name, nearest_word(&c->cx->arena, s, attr->name), s->row->name,
+                       word_list(&c->cx->arena, &s->attributes));
     if (op_attr(c, attr->name) != attr || (is_operand && is_given(c, operand)))
         return ir_fail(c->cx, origin, "'%s' is given twice; keep one", attr->name);
     return true;

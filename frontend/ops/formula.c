@@ -91,7 +91,7 @@ ir_value op_row_major(op_call *c, ir_value x)
     int order[IR_MAX_RANK] = {0};
     for (int axis = 0; axis < rank(x); axis++)
         order[axis] = axis;
-    return ir_known_tensor(c->b, x) ? x : op_checked(c, ir_copy(c->b, x, order, 0, 0));
+    return ir_is_constant(x) ? x : op_checked(c, ir_copy(c->b, x, order, 0, 0));
 }
 
 ir_value op_channels_last(op_call *c, ir_value x)

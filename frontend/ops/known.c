@@ -40,6 +40,9 @@ void op_fail_unknown(op_call *c, int operand)
     const char *problem =
         arena_printf(&c->cx->arena, "operand '%s' must be known at compile time, but",
                      op_operand_name(c, operand));
+    op_require(c, !ir_is_constant(c->in[operand]),
+               "%s computing it takes too long, or meets an index out of range; store its value",
+               problem);
     if (trace_inputs(c, c->in[operand])) {
         e->wanted_values.count = first;
         op_fail(c, "%s changes as a loop runs; keep the extent fixed, or unroll the loop", problem);

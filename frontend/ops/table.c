@@ -71,13 +71,14 @@ const op_row *op_find(const char *name)
     return NULL;
 }
 
-static const char *nearest_name(arena *a, const char *name)
+static const char *nearest_name(arena *a, const char *name, size_t shared)
 {
     model_names names = {0};
     for (const op_family *const *family = op_families; *family; family++)
         for (int i = 0; i < (*family)->count; i++)
-            PUSH(a, names, (*family)->rows[i].name);
-    return suggest_nearest(name, names.count, names.at);
+            if (strncmp((*family)->rows[i].name, name, shared) == 0)
+                PUSH(a, names, (*family)->rows[i].name + shared);
+    return suggest_nearest(name + shared, names.count, names.at);
 }
 
 const char *op_advice(arena *a, const char *name)
@@ -88,9 +89,11 @@ const char *op_advice(arena *a, const char *name)
             return arena_printf(a, "it %s; cut it from the model, and do that step in the caller",
                                 refusal->reason);
     }
-    if (strstr(name, "::"))
+    /* The domain that two names share says nothing of how near they are. */
+    const char *domain_end = strstr(name, "::");
+    const char *nearest = nearest_name(a, name, domain_end ? (size_t)(domain_end - name) + 2 : 0);
+    if (domain_end && !nearest)
         return "tgcc has ONNX's default domain and few other operators; export with standard ones";
-    const char *nearest = nearest_name(a, name);
     return nearest ? arena_printf(a, "did you mean '%s'?", nearest)
                    : "docs/operators.md lists the known ones";
 }
