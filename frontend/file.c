@@ -159,44 +159,6 @@ const char *file_beside(file_set *files, const ir_origin *origin, const char *ow
     return NULL;
 }
 
-bool file_is_lfs_pointer(span bytes)
-{
-    return span_starts_with(bytes, "version https://git-lfs");
-}
-
-const char *file_mistaken_kind(span bytes)
-{
-    static const char page[] = "this is a web page; download the raw file instead";
-    static const char wide[] = "this is UTF-16 text; save it as UTF-8";
-    static const struct {
-        const char *start, *kind;
-    } kinds[] = {
-        {"PK\x03\x04", "this is a zip archive, such as a PyTorch checkpoint or a .npz file; export "
-                       "a model with torch.onnx.export, and tensors as .safetensors or .npy"},
-        {"\x80\x02", "this is a Python pickle, such as a PyTorch checkpoint; export a model with "
-                     "torch.onnx.export, and tensors as .safetensors or .npy"},
-        {"\x80\x04\x95", "this is a Python pickle; export a model as ONNX, and tensors as "
-                         ".safetensors or .npy"},
-        {"\x89HDF", "this is an HDF5 file, such as a Keras model; export it as ONNX"},
-        {"GGUF", "this is a GGUF file; use an ONNX export of the model"},
-        {"\x93NUMPY", "this is a NumPy array; name it .npy and give it as --input NAME=FILE"},
-        {"\x1f\x8b", "this is compressed with gzip; unpack it first"},
-        {"<!DOCTYPE", page},
-        {"<!doctype", page},
-        {"<html", page},
-        {"\xff\xfe", wide},
-        {"\xfe\xff", wide},
-    };
-    if (bytes.size == 0)
-        return "the file is empty; write or download it again";
-    if (file_is_lfs_pointer(bytes))
-        return "this is a Git LFS pointer, not the file itself; fetch it with 'git lfs pull'";
-    for (int i = 0; i < COUNT_OF(kinds); i++)
-        if (span_starts_with(bytes, kinds[i].start))
-            return kinds[i].kind;
-    return NULL;
-}
-
 /* False if anything written was lost. */
 static bool close_output(file_output *output)
 {

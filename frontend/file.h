@@ -40,7 +40,8 @@ const char *file_beside(file_set *files, const ir_origin *origin, const char *ow
 /* What a file that failed to parse really is, with the mend: "this is a Git LFS pointer ...".
  * NULL unless it is a kind that people give by mistake. */
 const char *file_mistaken_kind(span bytes);
-bool file_is_lfs_pointer(span bytes);
+/* The same, for the kinds whose marks are too long for raw numbers to match by chance. */
+const char *file_certain_kind(span bytes);
 
 /* Opens an output, and closes the one before. NULL if it cannot be made, or would replace a
  * file that was mapped. */

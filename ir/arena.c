@@ -54,6 +54,7 @@ void *arena_alloc(arena *a, size_t size)
     void *memory = arena_try(a, size);
     if (!memory)
         longjmp(*a->escape, 1);
+    a->allocated += size;
     return memory;
 }
 

@@ -19,6 +19,7 @@ typedef struct arena {
     struct arena_cleanup *cleanups;
     char *next, *end;
     jmp_buf *escape;
+    size_t allocated; /* the bytes that arena_alloc has given */
 } arena;
 
 /* Zeroed, and aligned for any type. */

@@ -89,10 +89,11 @@ static bool read_external(const tensor_reader *r)
     if (!file_map(r->files, path, &file))
         return ir_fail(cx, r->origin, "%s is kept in '%s', which must lie beside the model",
                        r->what, location);
-    /* Raw weights may start with any bytes, but a pointer is too long to match by chance. */
-    if (file_is_lfs_pointer(file))
-        return ir_fail(cx, &(ir_origin){.file = path}, "%s", file_mistaken_kind(file));
-    if (offset > file.size || length > file.size - offset)
+    bool fits = offset <= file.size && length <= file.size - offset;
+    /* A model may point at the tensors inside an archive, but none of them starts it. */
+    if ((offset == 0 || !fits) && file_certain_kind(file))
+        return ir_fail(cx, &(ir_origin){.file = path}, "%s", file_certain_kind(file));
+    if (!fits)
         return ir_fail(cx, &(ir_origin){.file = path},
                        "the file is cut off: it has %zu bytes, but %s takes %" PRIu64
                        " from offset %" PRIu64 "; write or download it again",
