@@ -42,7 +42,7 @@ ir_value ir_scalar_bits(ir_builder *b, ir_dtype dtype, ir_bits bits);
 ir_value ir_dims(ir_builder *b, const ir_type *type, const dim *elements);
 ir_value ir_iota(ir_builder *b, const ir_shape *shape, int axis);
 
-/* Whether x depends on no input and no symbol. */
+/* Whether x depends on no input and no symbol. Nothing is computed to find out. */
 bool ir_is_constant(ir_value x);
 /* What is known of a value now; NULL where it depends on data, or for a tensor, on a symbol; and
  * NULL for a constant that is too costly to compute, or has an index out of range. */

@@ -19,11 +19,6 @@ bool ir_is_pass_only(ir_op op)
            op == IR_SPREAD;
 }
 
-bool ir_is_constant(ir_value x)
-{
-    return !ir_is_poison(x) && ir_knowledge_of(x)->constant;
-}
-
 ir_value ir_join(ir_builder *b, ir_value x, int axis)
 {
     return ir_emit(b, IR_JOIN, 1, &x, &(ir_attrs){.axis = axis}, NULL);

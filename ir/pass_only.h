@@ -9,8 +9,6 @@ bool ir_is_pass_only(ir_op op);
 bool ir_works_on_fields(ir_op op);
 bool ir_multiplies_fields(ir_op op);
 
-/* Whether x depends on no input and no symbol. Nothing is computed to find out. */
-bool ir_is_constant(ir_value x);
 
 ir_value ir_join(ir_builder *b, ir_value x, int axis);
 ir_value ir_spread(ir_builder *b, ir_value x, int axis, int64_t count, int shift);
