@@ -1,6 +1,8 @@
 /* Recording errors and putting them into words, and reporting progress. */
 #include "ir/context.h"
 
+#include "ir/text.h"
+
 bool ir_vfail(ir_context *cx, const ir_origin *origin, const char *format, va_list args)
 {
     ir_error error = {.message = arena_vprintf(&cx->arena, format, args)};
@@ -41,8 +43,10 @@ const char *ir_error_text(ir_context *cx, const ir_error *error)
     else if (at->node)
         text = arena_printf(a, "node '%s': %s", at->node, text);
     if (at->file && at->line)
-        return arena_printf(a, "%s:%d: %s", at->file, at->line, text);
-    return at->file ? arena_printf(a, "%s: %s", at->file, text) : text;
+        text = arena_printf(a, "%s:%d: %s", at->file, at->line, text);
+    else if (at->file)
+        text = arena_printf(a, "%s: %s", at->file, text);
+    return text_printable(a, text);
 }
 
 void ir_progress(const ir_context *cx, const char *stage, int done, int total)

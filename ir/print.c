@@ -5,17 +5,11 @@
 #include "ir/print.h"
 
 #include "ir/rules.h"
+#include "ir/text.h"
 
 #include <inttypes.h>
 
 enum { SHOWN_ELEMENTS = 8, INDENT = 4 };
-
-/* A user's name stays on its line, and sends nothing to the terminal. */
-static void print_text(FILE *out, const char *text)
-{
-    for (const unsigned char *c = (const unsigned char *)text; c && *c; c++)
-        fprintf(out, *c < ' ' || *c == 0x7f ? "\\x%02x" : "%c", *c);
-}
 
 static void print_integers(FILE *out, const char *label, int count, const int64_t *values)
 {
@@ -30,7 +24,7 @@ static void print_dims(FILE *out, const char *label, int64_t count, const dim *d
     fprintf(out, " %s[", label);
     for (int64_t i = 0; i < count; i++) {
         fputs(i ? ", " : "", out);
-        print_text(out, dim_text(dims[i]));
+        text_print(out, dim_text(dims[i]));
     }
     fputc(']', out);
 }
@@ -91,7 +85,7 @@ static void print_attrs(FILE *out, ir_context *cx, const ir_node *node)
     case IR_MEASURE: print_dims(out, "as ", 1, &a->symbol); break;
     case IR_CUSTOM:
         fputs(" calls ", out);
-        print_text(out, a->custom.function);
+        text_print(out, a->custom.function);
         break;
     case IR_PAD: print_dims(out, "before ", shape->rank, a->before); break;
     case IR_REDUCE:
@@ -113,7 +107,7 @@ static void print_attrs(FILE *out, ir_context *cx, const ir_node *node)
 static void end_line(FILE *out, const char *remark)
 {
     fputs(remark ? "  # " : "", out);
-    print_text(out, remark);
+    text_print(out, remark ? remark : "");
     fputc('\n', out);
 }
 
@@ -124,7 +118,7 @@ static void print_node(FILE *out, ir_context *cx, const ir_node *node, int inden
     fprintf(out, "%*s", indent, "");
     for (int i = 0; i < node->n_results; i++) {
         fprintf(out, "%s%%%d: ", i ? ", " : "", node->results[i].id);
-        print_text(out, ir_type_text(cx, &node->results[i].type));
+        text_print(out, ir_type_text(cx, &node->results[i].type));
     }
     fprintf(out, " = %s", ir_ops[node->op].name);
     for (int i = 0; i < node->n_operands; i++)
@@ -141,7 +135,7 @@ static void print_graph(FILE *out, const ir_graph *g, int indent)
 {
     for (int i = 0; i < g->guards.count; i++) {
         fprintf(out, "%*sguard ", indent, "");
-        print_text(out, dim_text(g->guards.at[i].nonnegative));
+        text_print(out, dim_text(g->guards.at[i].nonnegative));
         fputs(" >= 0", out);
         end_line(out, g->guards.at[i].message);
     }
