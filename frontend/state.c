@@ -3,6 +3,7 @@
 
 #include "frontend/ops/complex.h"
 #include "frontend/ops/extension.h"
+#include "ir/suggest.h"
 
 #include <string.h>
 
@@ -33,12 +34,29 @@ static bool claim(pairing *p, const model_port *port)
     return was_free;
 }
 
+static const char *missing(pairing *p, const char *kind, const char *name, const model_port *ports,
+                           int count)
+{
+    arena *a = &p->cx->arena;
+    /* A pattern may miss in every layer, and each search reads all the names. */
+    if (p->cx->errors.count > 0)
+        return arena_printf(a, "the model has no such %s", kind);
+    const char **names = NEW_ARRAY(a, const char *, count);
+    for (int i = 0; i < count; i++)
+        names[i] = ports[i].name;
+    return arena_printf(a, "the model has no such %s; %s", kind,
+                        suggest_among(a, name, count, names));
+}
+
 static const char *pairing_fault(pairing *p, const model_state *s)
 {
+    const model_graph *g = &p->model->graph;
+    if (!get(&p->outputs, s->output) && get(&p->inputs, s->output) && get(&p->outputs, s->input))
+        return "swap the two names";
     if (!get(&p->outputs, s->output))
-        return "the model has no such output; `tgcc check` lists them";
+        return missing(p, "output", s->output, g->outputs.at, g->outputs.count);
     if (!get(&p->inputs, s->input))
-        return "the model has no such input; `tgcc check` lists them";
+        return missing(p, "input", s->input, g->inputs.at, g->inputs.count);
     if (s->initial && !get(&p->constants, s->initial))
         return arena_printf(&p->cx->arena, "there is no constant '%s' for it to start as",
                             s->initial);

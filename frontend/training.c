@@ -3,6 +3,7 @@
 
 #include "frontend/resolve.h"
 #include "frontend/state.h"
+#include "ir/suggest.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -75,8 +76,8 @@ static model_names choose(const editor *e, const candidates *c, const model_name
             found |= matches;
         }
         if (!found)
-            ir_fail(e->cx, e->origin, "%s names '%s', which is no %s of the model; try '*'", flag,
-                    *word, kind);
+            ir_fail(e->cx, e->origin, "%s names '%s', which is no %s of the model; %s", flag, *word,
+                    kind, suggest_among(&e->cx->arena, *word, c->floats.count, c->floats.at));
     }
     return chosen;
 }
@@ -125,6 +126,16 @@ static void drop_constants(const editor *e, const map *thawed, const model_optio
             PUSH(&e->cx->arena, g->constants, old.constants.at[i]);
 }
 
+static void refuse_loss(const editor *e, const char *name)
+{
+    const model_graph *g = &e->model->graph;
+    model_names outputs = {0};
+    for (int i = 0; i < g->outputs.count; i++)
+        PUSH(&e->cx->arena, outputs, g->outputs.at[i].name);
+    ir_fail(e->cx, e->origin, "--grad names '%s', which is no output; %s", name,
+            suggest_among(&e->cx->arena, name, outputs.count, outputs.at));
+}
+
 static void add_gradients(const editor *e, const model_options *options)
 {
     arena *a = &e->cx->arena;
@@ -132,8 +143,7 @@ static void add_gradients(const editor *e, const model_options *options)
     candidates values = {0};
     offer_values(e, &values);
     if (!has(&values.all, options->grad))
-        ir_fail(e->cx, e->origin, "--grad names '%s', which is no output; `tgcc check` lists them",
-                options->grad);
+        refuse_loss(e, options->grad);
     model_names names = choose(e, &values, &options->wrt, "--wrt", "input or named weight");
     model_node node = {.op = "Grad", .origin.node = "--grad"};
     g->nodes.count = g->outputs.count = 0;
@@ -160,7 +170,8 @@ const model *training_apply_options(ir_context *cx, const model *m, model_option
     editor e = {cx, resolve_origin(cx, m, &(ir_origin){0}), arena_copy(&cx->arena, m, sizeof *m)};
     map thawed = options->unfrozen.count ? add_weight_inputs(&e, &options->unfrozen) : (map){0};
     if ((options->grad != NULL) != (options->wrt.count > 0))
-        ir_fail(cx, e.origin, "--grad and --wrt go together; give both");
+        ir_fail(cx, e.origin,
+                "--grad and --wrt go together; give both, as in --grad loss --wrt '*'");
     else if (options->grad)
         add_gradients(&e, options);
     if (options->unfrozen.count)

@@ -80,8 +80,9 @@ def test_no_data_gives_zeros(tgcc, steps, batch):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--grad=z", "--wrt=x"], "--grad names 'z'"),
+        (["--grad=z", "--wrt=x"], "--grad names 'z', which is no output; did you mean 'y'?"),
         (["--grad=y", "--wrt=v*"], "--wrt names 'v*'"),
+        (["--grad=y", "--wrt=weight"], "expected one of x, w"),
         (["--unfreeze=x"], "--unfreeze names 'x'"),
     ],
 )

@@ -98,6 +98,8 @@ def test_json_keeps_the_state(tgcc):
         ("--state new", 2, "OUT=IN"),
         ("--state n*=old", 2, "one * on each side"),
         ("--state z*=o*", 1, "no such output"),
+        ("--state now=old", 1, "no such output; did you mean 'new'?"),
+        ("--state old=new", 1, "swap the two names"),
         ("--state ne*=ol*", 1, "input 'olw': the model has no such input"),
         ("--state new=old --state y=old", 1, "state already"),
         ("--state new=old", 1, "--dim past=0..N"),
