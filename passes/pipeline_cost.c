@@ -10,10 +10,37 @@
 #define L3_BYTE (1.0 / 16)
 #define MEMORY_BYTE (1.0 / 6)
 #define SHARED_BYTE (1.0 / 6)
+/* Of what the last task read too, a part is still in L1. */
+#define REREAD_BYTE (L2_BYTE / 2)
+
 /* The share of the lesser of arithmetic and memory traffic that does not hide behind the other. */
 #define EXPOSED 0.3
+
 /* The share of L2 that a task can count on, since sets fill unevenly. */
 #define L2_SHARE 0.7
+/* Data that passes that by this share of it has all left when it is needed again. */
+#define THRASHING_EXCESS 0.5
+/* A tile of less than this share of L2 is read back before the others can push it all out. */
+#define SMALL_TILE_SHARE (L2_SHARE / 2)
+/* The share of L2 that one kernel's result can take and still be there for the next. */
+#define WARM_SHARE 0.25
+/* The share of L1 that a tile can keep, beside what its stage streams through. */
+#define L1_SHARE 0.5
+
+/* A product with few rows or columns cannot fill its register tile, and runs as if it had this many
+ * more. */
+#define EXTRA_ROWS 0.4
+#define EXTRA_COLUMNS 2.0
+
+/* Where every thread reads an array, its bytes count as shared this many times. Weights are only
+ * fetched once more, while a result has to come from the cores that wrote it. */
+#define WEIGHT_SHARING 0.5
+#define RESULT_SHARING 2.0
+
+/* Most objects run on one thread or two, and some on many. */
+static const struct {
+    double threads, weight;
+} uses[] = {{1, 0.55}, {2, 0.43}, {8, 0.02}};
 
 enum {
     BARRIER_CYCLES = 2500, /* to hand work to other threads and wait for the slowest */
@@ -23,6 +50,7 @@ enum {
     MAX_SCRATCH = 1,       /* times the size of L2, unless tasks cannot be any smaller */
     L3_SIZE = 8,           /* times the size of L2: what one thread can count on */
     MAX_ARRAYS = 16,       /* per nest; any more are left out of the estimate */
+    FINE_PARTS = 16, /* the search tries each number of blocks up to this, and then doubles it */
 };
 
 typedef struct traffic {
@@ -80,13 +108,12 @@ static const nest_cost *cost_of(cost_model *model, const nest *n)
 
 static double byte_cost(const ir_cpu *cpu, const array *a, double bytes)
 {
-    return a->place != PLAN_WEIGHTS && bytes <= cpu->l2_bytes / 4.0 ? L2_BYTE : L3_BYTE;
+    return a->place != PLAN_WEIGHTS && bytes <= cpu->l2_bytes * WARM_SHARE ? L2_BYTE : L3_BYTE;
 }
 
-/* A product with few rows or columns cannot fill its register tile. */
 static double tile_overhead(const nest_cost *c, double rows, double columns)
 {
-    return c->rows && c->columns ? 1 + 0.4 / rows + 2 / columns : 1;
+    return c->rows && c->columns ? 1 + EXTRA_ROWS / rows + EXTRA_COLUMNS / columns : 1;
 }
 
 typedef struct effort {
@@ -99,13 +126,9 @@ static double overlapped(double arithmetic, double memory)
     return fmax(arithmetic, memory) + EXPOSED * fmin(arithmetic, memory);
 }
 
-/* Most objects run on one thread or two, and some on many. `largest` is the largest task's share.
- */
+/* The processor time, averaged over `uses`. `largest` is the largest task's share. */
 static double on_threads(effort e, double tasks, double largest)
 {
-    static const struct {
-        double threads, weight;
-    } uses[] = {{1, 0.55}, {2, 0.43}, {8, 0.02}};
     double total = 0;
     for (int i = 0; i < COUNT_OF(uses); i++) {
         double threads = fmin(uses[i].threads, fmax(floor(e.cycles / CYCLES_PER_THREAD), 1));
@@ -117,9 +140,11 @@ static double on_threads(effort e, double tasks, double largest)
     return total + CALL_CYCLES;
 }
 
-static double shared_bytes(const traffic *t)
+static double shared_bytes(const traffic *t, bool read_by_all)
 {
-    return t->array->place == PLAN_WEIGHTS ? 0 : t->bytes;
+    if (t->array->place == PLAN_WEIGHTS)
+        return read_by_all ? t->bytes * WEIGHT_SHARING : 0;
+    return read_by_all ? t->bytes * RESULT_SHARING : t->bytes;
 }
 
 /* A result that is held whole, in `held` bytes, may outgrow every cache. That also swells the
@@ -130,27 +155,14 @@ static double spill_cycles(const ir_cpu *cpu, const traffic *t, double held)
     return t->array->place == PLAN_WORKSPACE ? t->bytes * share * MEMORY_BYTE : 0;
 }
 
-double cost_alone(cost_model *model, const nest *n)
-{
-    const nest_cost *c = cost_of(model, n);
-    double memory = 0, shared = 0, spill = 0;
-    for (const traffic *t = c->arrays; t < c->arrays + c->n_arrays; t++) {
-        memory += t->bytes * byte_cost(model->cpu, t->array, t->bytes);
-        shared += shared_bytes(t);
-        spill += spill_cycles(model->cpu, t, t->bytes);
-    }
-    double overhead =
-        tile_overhead(c, likely_turns(&n->loops, c->rows), likely_turns(&n->loops, c->columns));
-    return on_threads((effort){overlapped(c->cycles * overhead, memory) + spill, shared}, c->turns,
-                      1 / c->turns);
-}
-
 /* How the tasks divide each of the sink's axes. */
 typedef struct division {
     const pipeline *p;
     int rank;
     double parts[IR_MAX_RANK];
-    double tasks, missed;
+    double tasks;
+    double missed;       /* see missed_share */
+    double start_cycles; /* for one stage, in all tasks together */
 } division;
 
 /* The parts that the given loops of a stage are cut into. */
@@ -196,7 +208,8 @@ static double missed_share(cost_model *model, const division *d, double bytes)
         for (const traffic *t = c->arrays; t < c->arrays + c->n_arrays; t++)
             bytes += find_scratch(p, t->array) ? 0 : t->bytes / parts_of(d, s, t->slots);
     }
-    return fmin(fmax(bytes / (model->cpu->l2_bytes * L2_SHARE) - 1, 0) * 2, 1);
+    double excess = fmax(bytes / (model->cpu->l2_bytes * L2_SHARE) - 1, 0);
+    return fmin(excess / THRASHING_EXCESS, 1);
 }
 
 static void add_stage_effort(cost_model *model, const division *d, const stage *s, effort *e)
@@ -207,26 +220,33 @@ static void add_stage_effort(cost_model *model, const division *d, const stage *
     for (const traffic *t = c->arrays; t < c->arrays + c->n_arrays; t++) {
         const tile_array *local = find_scratch(d->p, t->array);
         if (local) {
-            /* One small array is read back before the others can push it out. */
             double bytes = scratch_bytes(d, local);
-            double missed = d->missed * fmin(bytes / (cpu->l2_bytes * L2_SHARE / 2), 1);
-            double near = bytes <= cpu->l1_bytes / 2.0 ? 0 : L2_BYTE;
+            double missed = d->missed * fmin(bytes / (cpu->l2_bytes * SMALL_TILE_SHARE), 1);
+            double near = bytes <= cpu->l1_bytes * L1_SHARE ? 0 : L2_BYTE;
             e->cycles += spill_cycles(cpu, t, bytes * SCRATCH_COPIES);
             memory += t->bytes * repeated * fmax(near, missed * L3_BYTE);
             continue;
         }
         double again = t->bytes * (d->tasks / parts_of(d, s, t->slots) - 1);
         memory += t->bytes * byte_cost(cpu, t->array, t->bytes) +
-                  again * fmax(d->missed * L3_BYTE, L2_BYTE / 2);
+                  again * fmax(d->missed * L3_BYTE, REREAD_BYTE);
         e->cycles += spill_cycles(cpu, t, t->bytes);
-        /* Weights that every thread reads are fetched once for each. */
-        e->shared +=
-            again > 0 ? t->bytes * (t->array->place == PLAN_WEIGHTS ? 0.5 : 2) : shared_bytes(t);
+        e->shared += shared_bytes(t, again > 0);
     }
     double rows = likely_turns(&s->nest->loops, c->rows) / parts_of(d, s, c->rows);
     double columns = likely_turns(&s->nest->loops, c->columns) / parts_of(d, s, c->columns);
     e->cycles += overlapped(c->cycles * repeated * tile_overhead(c, rows, columns), memory) +
-                 d->tasks * STAGE_CYCLES;
+                 d->start_cycles;
+}
+
+/* Its schedule will divide it so that nothing is read twice, and as finely as threads need. */
+double cost_alone(cost_model *model, const nest *n)
+{
+    static const pipeline undivided;
+    effort e = {0};
+    add_stage_effort(model, &(division){.p = &undivided, .tasks = 1}, &(stage){.nest = n}, &e);
+    double turns = cost_of(model, n)->turns;
+    return on_threads(e, turns, 1 / turns);
 }
 
 static bool has_least_blocks(const pipeline *p)
@@ -257,6 +277,7 @@ static double cost_of_blocks(cost_model *model, const pipeline *p)
     if (scratch > (double)model->cpu->l2_bytes * MAX_SCRATCH && !has_least_blocks(p))
         return INFINITY;
     d.missed = missed_share(model, &d, scratch);
+    d.start_cycles = d.tasks * STAGE_CYCLES;
     effort e = {0};
     for (int i = 0; i < p->n_stages; i++)
         add_stage_effort(model, &d, &p->stages[i], &e);
@@ -291,7 +312,7 @@ static void consider_blocks_of(search *s, int g)
     int64_t granule = s->p->granule[g],
             units = ((int64_t)dim_estimate(extent) + granule - 1) / granule;
     for (int64_t parts = dim_is_const(extent) ? 2 : 1; parts < 2 * units;
-         parts += parts < 16 ? 1 : parts) {
+         parts += parts < FINE_PARTS ? 1 : parts) {
         int64_t block = (units + parts - 1) / parts * granule;
         bool round = dim_is_const(extent) ? block < extent->constant : (parts & (parts - 1)) == 0;
         if (block != s->p->block[g] && round) {

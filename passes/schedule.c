@@ -13,7 +13,14 @@ enum {
     /* Row blocks to aim for when threads should divide the rows and share the columns. */
     ROW_BLOCKS = 8,
     STREAM_LEAD = 8192, /* bytes by which fetching leads a single stream of weights */
+    /* Rows of its input that a window keeps in use, on average, for each row of its result. */
+    WINDOW_ROWS = 2,
+    /* Tiles to a panel where their number is symbolic: the fewest for which fetching ahead pays. */
+    ASSUMED_TILES = 2,
 };
+
+/* The share of L2 for a block of rows. The rest is for two panels, and the results. */
+#define BLOCK_SHARE 0.5
 
 typedef struct scheduling {
     kernel *k;
@@ -43,7 +50,7 @@ static void divide(scheduling *s, loop *l, double wanted)
         double all = ceil((double)l->extent->constant / unit), parts = ceil(all / tiles);
         if (parts <= 1)
             return;
-        tiles = ceil(all / (parts + fmod(parts, 2)));
+        tiles = ceil(all / (parts + fmod(parts, 2))); /* even, for two threads */
     }
     divide_loop(s->k, s->n, l, (int64_t)(tiles * unit));
 }
@@ -102,7 +109,7 @@ static double row_bytes(const nest *n, const product *p)
 {
     dim stride = term_stride(p->rows, n->loops.at[n->loops.count - 1].slot);
     double step = stride ? fabs(dim_estimate(stride)) * ir_dtypes[p->rows->dtype].size : p->depth;
-    return n->reduce_loops.count > 1 && step >= PLAN_ALIGNMENT ? fmin(step * 2, p->depth)
+    return n->reduce_loops.count > 1 && step >= PLAN_ALIGNMENT ? fmin(step * WINDOW_ROWS, p->depth)
                                                                : p->depth;
 }
 
@@ -111,10 +118,11 @@ static void divide_product(scheduling *s, const product *p)
     loop_list *loops = &s->n->loops;
     loop *lane = find_loop(loops, s->n->lane_slot);
     int lane_at = (int)(lane - loops->at);
-    double bytes = row_bytes(s->n, p), limit = s->cpu->l2_bytes / 2.0;
+    double bytes = row_bytes(s->n, p), limit = s->cpu->l2_bytes * BLOCK_SHARE;
     double all_rows = bytes * likely_turns(loops, p->row_slots);
     double all_columns = p->depth * likely_turns(loops, SLOT_BIT(lane->slot));
     double panels = likely_turns(loops, ~p->row_slots) / s->tile.size[lane->slot];
+    /* Where all the columns stay in L2, threads divide the rows, in two at least. */
     if (all_columns <= limit && (all_rows > all_columns || panels < ROW_BLOCKS))
         limit = fmin(limit / 2, all_rows / (all_rows > all_columns ? ROW_BLOCKS : 2));
     int cut = find_overflow(loops, lane_at + 1, &bytes, limit);
@@ -159,7 +167,8 @@ static void prefetch_panels(scheduling *s, const product *p, double bytes)
                                        likely_turns(&n->reduce_loops, p->columns->slots),
                                    1);
     double per_turn = (double)(vectors * panel * size) / (double)(packed * PLAN_ALIGNMENT);
-    int lines = (int)ceil(per_turn / (dim_is_const(tiles) ? (double)tiles->constant : 2));
+    int lines =
+        (int)ceil(per_turn / (dim_is_const(tiles) ? (double)tiles->constant : ASSUMED_TILES));
     dim pace = dim_ceil_div(dim_const(cx, width), dim_muli(tiles, lines * packed));
     dim ahead = dim_is(tiles, 1) && vectors == 1 ? dim_const(cx, STREAM_LEAD / size)
                                                  : dim_muli(stride, vectors);
