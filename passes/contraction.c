@@ -1,5 +1,7 @@
-/* Where dots and convolutions differ. */
+/* Where dots and convolutions differ, and the views of a matrix. */
 #include "passes/contraction.h"
+
+#include "ir/axes.h"
 
 ir_value without_batch(ir_value x)
 {
@@ -12,33 +14,31 @@ ir_value without_batch(ir_value x)
     return small;
 }
 
+ir_value transposed_matrix(ir_builder *b, ir_value x)
+{
+    int last = x->type.shape.rank - 1;
+    return ir_move_axis(b, x, last, MAX(last - 1, 0));
+}
+
 bool find_contraction(ir_builder *b, const ir_node *node, const ir_value *operands, contraction *c)
 {
     if ((node->op != IR_DOT && node->op != IR_CONV) || node->attrs.times)
         return false;
     ir_value x = operands[0], w = operands[1];
     int last = w->type.shape.rank - 1;
-    unsigned all_but_first = (2U << last) - 2;
-    if (node->op == IR_DOT)
-        *c = (contraction){b,
-                           node,
-                           x,
-                           without_batch(w),
-                           last,
-                           last - 1,
-                           1U << last,
-                           1U << (last - 1),
-                           w->type.shape.at[last - 1]};
-    else
-        *c = (contraction){b,
-                           node,
-                           x,
-                           w,
-                           1,
-                           1,
-                           all_but_first,
-                           all_but_first,
-                           dim_product(ir_builder_context(b), last, &w->type.shape.at[1])};
+    *c = (contraction){.b = b, .node = node, .x = x, .w = w};
+    if (node->op == IR_DOT) {
+        c->w = without_batch(w);
+        c->x_depth = last;
+        c->w_depth = last - 1;
+        c->x_axes = 1U << c->x_depth;
+        c->w_axes = 1U << c->w_depth;
+        c->length = w->type.shape.at[c->w_depth];
+    } else {
+        c->x_depth = c->w_depth = 1;
+        c->x_axes = c->w_axes = (2U << last) - 2; /* all but the first */
+        c->length = dim_product(ir_builder_context(b), last, &w->type.shape.at[1]);
+    }
     return !ir_shape_is_empty(&x->type.shape) && !ir_shape_is_empty(&w->type.shape);
 }
 

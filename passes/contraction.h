@@ -22,5 +22,6 @@ ir_value contract(const contraction *c, ir_value x, ir_value w, ir_op times);
 ir_value over_columns(const contraction *c, ir_value v);
 /* A matrix before its batch axes were broadcast. */
 ir_value without_batch(ir_value x);
+ir_value transposed_matrix(ir_builder *b, ir_value x);
 
 #endif

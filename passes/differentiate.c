@@ -1,6 +1,7 @@
 /* The forward and the reverse sweep, over the nodes that lie between the variables and the results.
  * Those are the only ones that get a derivative, or are refused for want of one. */
 #include "passes/differentiate_internal.h"
+#include "passes/view.h"
 
 #include <stdlib.h>
 
@@ -443,7 +444,7 @@ static ir_value reverse_node(sweep *s, const ir_node *node)
 /* Whether the node is a view of a value that nothing lies behind, as the broadcast of a bias is. */
 static bool views_a_leaf(const sweep *s, const ir_node *node)
 {
-    if (ir_ops[node->op].class != IR_CLASS_VIEW || !sweep_wants(s, node->results))
+    if (!is_view(node->results) || !sweep_wants(s, node->results))
         return false;
     return s->totals[node->operands[0]->id - s->first].is_leaf;
 }

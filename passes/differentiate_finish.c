@@ -2,6 +2,7 @@
  * among them are folded, and moved into the bodies that read them; and a loop that was run again
  * for its tapes is run once. */
 #include "passes/differentiate_internal.h"
+#include "passes/view.h"
 
 typedef struct merged_loop {
     const ir_node *node;
@@ -47,7 +48,7 @@ static void find_merged_loops(finisher *f, const ir_graph *g)
 static ir_value constant_inside(ir_builder *outer, closure *c, ir_value x)
 {
     ir_value root = x;
-    while (ir_ops[root->node->op].class == IR_CLASS_VIEW && root->node->op != IR_BROADCAST)
+    while (is_view(root) && root->node->op != IR_BROADCAST)
         root = root->node->operands[0];
     const ir_tensor *known = root->node->op == IR_CONST ? ir_known_tensor(outer, x) : NULL;
     return known ? ir_constant(c->b, known) : closure_parameter(c, x);

@@ -1,5 +1,6 @@
 /* The derivative of each primitive: the tangent of its result, in nodes that are linear in the
  * tangents of its operands. At ties and kinks the choices are PyTorch's. */
+#include "ir/pass_only.h"
 #include "passes/differentiate_internal.h"
 
 #include <math.h>
@@ -44,13 +45,12 @@ static ir_value unless(ir_builder *b, ir_value condition, ir_value t)
 /* The node again, on the tangents of its floats. */
 static ir_value same_on_tangents(ir_builder *b, const ir_node *node, const ir_value *t)
 {
-    ir_value *operands = diff_new_values(b, node->n_operands), y;
+    ir_value *operands = diff_new_values(b, node->n_operands);
     for (int i = 0; i < node->n_operands; i++) {
         ir_value x = node->operands[i];
         operands[i] = ir_is_float(x->type.dtype) ? diff_or_zeros(b, t[i], &x->type) : x;
     }
-    ir_copy_node(b, node, operands, &y);
-    return y;
+    return ir_reapply(b, node, operands);
 }
 
 /* d(x * y) = dx * y + x * dy, for any kind of product. */
@@ -60,8 +60,7 @@ static ir_value product(ir_builder *b, const ir_node *node, const ir_value *t)
     for (int i = 0; i < 2; i++) {
         ir_value operands[] = {node->operands[0], node->operands[1]};
         operands[i] = t[i];
-        if (t[i])
-            ir_copy_node(b, node, operands, &terms[i]);
+        terms[i] = t[i] ? ir_reapply(b, node, operands) : NULL;
     }
     return diff_sum(b, terms[0], terms[1]);
 }

@@ -2,6 +2,8 @@
  * in two: the loop runs again, writing what is dear to compute on tapes, and a second loop reads
  * those backwards. diff_finish lets the first take the place of the original. */
 #include "passes/differentiate_internal.h"
+#include "passes/fuse.h"
+#include "passes/view.h"
 
 enum {
     /* An elementwise value that costs more instructions than this goes on a tape. */
@@ -15,8 +17,9 @@ typedef struct reversal {
     const ir_node *node;
     const ir_graph *body;
     int n_carried, n_inputs;
-    int counter; /* the carried value that counts the trips */
-    dim length;  /* the most that there can be */
+    const int *references; /* in the body */
+    int counter;           /* the carried value that counts the trips */
+    dim length;            /* the most that there can be */
     /* The inputs whose cotangents the second loop carries: for a fixed one, the sum so far. */
     LIST(int) active;
     /* (inputs.., those cotangents..) -> (go, carried.., the cotangents one trip earlier..) */
@@ -114,13 +117,7 @@ static bool is_stack(const reversal *r, int i)
         next->n_operands != 3 || next->operands[0] != input(r->body, i) ||
         next->operands[2] != input(r->body, r->counter))
         return false;
-    int uses = 0;
-    for (int k = 0; k < r->body->nodes.count; k++)
-        for (int j = 0; j < r->body->nodes.at[k]->n_operands; j++)
-            uses += r->body->nodes.at[k]->operands[j] == input(r->body, i);
-    for (int k = 0; k < r->body->outputs.count; k++)
-        uses += output(r->body, k) == input(r->body, i);
-    return uses == 1;
+    return r->references[input(r->body, i)->id] == 1;
 }
 
 static const ir_graph *build_trip(const reversal *r)
@@ -187,8 +184,7 @@ static bool is_worth_taping(const reversal *r, ir_value x, const bool *varies)
         return varies[node->operands[0]->id];
     if (ir_ops[node->op].class == IR_CLASS_ELEMENTWISE)
         return ir_ops[node->op].cost > MAX_RECOMPUTED_COST;
-    return ir_ops[node->op].class != IR_CLASS_VIEW && node->op != IR_DERIVED &&
-           node->op != IR_PAD && node->op != IR_CONCAT;
+    return !is_view(x) && node->op != IR_DERIVED && node->op != IR_PAD && node->op != IR_CONCAT;
 }
 
 /* What the cotangents need of the first loop, walking back until it is worth a tape. */
@@ -296,6 +292,7 @@ void diff_while_backward(ir_builder *b, const ir_node *node, const ir_value *cot
 {
     reversal r = {b, node, node->attrs.bodies[0], node->n_results,
                   .n_inputs = node->n_operands - 1};
+    r.references = count_references(r.body);
     find_active_inputs(&r, cotangents, wanted);
     if (r.active.count == 0)
         return;

@@ -1,5 +1,6 @@
 /* The transposes of matrix products and convolutions, in the forms that the later passes run best.
  */
+#include "passes/contraction.h"
 #include "passes/differentiate_internal.h"
 
 enum {
@@ -18,23 +19,6 @@ static dim number(const ir_builder *b, int64_t value)
 }
 
 /* Matrix products. */
-
-static ir_value transposed_matrix(ir_builder *b, ir_value x)
-{
-    int last = x->type.shape.rank - 1;
-    return ir_move_axis(b, x, last, MAX(last - 1, 0));
-}
-
-/* x before its batch axes were broadcast. */
-static ir_value shared_matrix(ir_value x)
-{
-    int rank = x->type.shape.rank;
-    ir_value small = x->node->op == IR_BROADCAST ? x->node->operands[0] : x;
-    return extent(small, rank - 1) == extent(x, rank - 1) &&
-                   extent(small, rank - 2) == extent(x, rank - 2)
-               ? small
-               : x;
-}
 
 /* [B.., R, C] as [kept.., shared.. * R, C], where the shared axes are those that `small` lacks. */
 static ir_value stack_rows(ir_builder *b, ir_value x, ir_value small)
@@ -77,7 +61,7 @@ static ir_value right_cotangent(ir_builder *b, ir_value x, ir_value ct, ir_value
 static void transpose_dot(ir_builder *b, sweep *s, const ir_node *node, ir_value ct)
 {
     ir_value x = node->operands[0], y = node->operands[1];
-    ir_value left = shared_matrix(x), right = shared_matrix(y);
+    ir_value left = without_batch(x), right = without_batch(y);
     if (sweep_wants(s, left)) {
         ir_value term =
             left == x ? ir_dot(b, ct, transposed_matrix(b, y))

@@ -2,6 +2,9 @@
  */
 #include "passes/lower_value.h"
 
+#include "ir/rules.h"
+#include "ir/scalar.h"
+
 static term_node memory_node(term_kind kind, const location *where, const point *p, point *shifted)
 {
     const ir_type *type = &where->array->type;
@@ -91,7 +94,7 @@ static term lower_interleaved(nest_builder *b, const ir_node *node, const point 
 int lower_indices(nest_builder *b, const ir_node *node, const point *p, point *selected,
                   term *checks)
 {
-    int first = node->op == IR_GATHER ? 1 : 2, count = node->n_operands - first;
+    int first = ir_first_index(node), count = node->n_operands - first;
     const ir_shape *shape = &node->operands[0]->type.shape;
     for (int axis = 0; axis < count; axis++) {
         term index = lower_value(b, node->operands[first + axis], p);
@@ -249,7 +252,7 @@ static term lower_join(nest_builder *b, const ir_node *node, const point *p)
 {
     ir_value x = node->operands[0];
     int size = ir_dtypes[x->type.dtype].size, count = ir_dtypes[IR_I32].size / size;
-    term fields[4] = {0};
+    term fields[sizeof(int32_t)] = {0};
     point at = *p;
     for (int i = 0; i < count; i++) {
         at.at[node->attrs.axis] = dim_addi(dim_muli(p->at[node->attrs.axis], count), i);
@@ -297,7 +300,7 @@ static term compute(nest_builder *b, const ir_node *node, const point *p)
         return lower_short_reduction(b, node, *p, 0);
     if (ir_ops[node->op].class == IR_CLASS_REDUCTION)
         return lower_reduction(b, node, p);
-    term operands[3];
+    term operands[IR_MAX_ARITY];
     for (int i = 0; i < node->n_operands; i++)
         operands[i] = lower_value(b, node->operands[i], p);
     term_node applied =

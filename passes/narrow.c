@@ -83,23 +83,15 @@ static ir_value narrow_product(const narrowing *n, const contraction *c)
     return y && w.scale ? ir_mul(b, y, over_columns(c, w.scale)) : y;
 }
 
-static ir_value transposed(ir_builder *b, ir_value x)
-{
-    int last = x->type.shape.rank - 1, swap[IR_MAX_RANK];
-    for (int i = 0; i <= last; i++)
-        swap[i] = i == last ? last - 1 : i == last - 1 ? last : i;
-    return ir_transpose(b, x, swap);
-}
-
 /* w x = (x' w')' */
 static ir_value narrow_left_product(const narrowing *n, ir_builder *b, const ir_value *operands)
 {
-    ir_value swapped[] = {transposed(b, operands[1]), transposed(b, operands[0])};
+    ir_value swapped[] = {transposed_matrix(b, operands[1]), transposed_matrix(b, operands[0])};
     contraction c;
     ir_value y = find_contraction(b, ir_dot(b, swapped[0], swapped[1])->node, swapped, &c)
                      ? narrow_product(n, &c)
                      : NULL;
-    return y ? transposed(b, y) : NULL;
+    return y ? transposed_matrix(b, y) : NULL;
 }
 
 /* A table's columns are the rows that one look-up takes. */

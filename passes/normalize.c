@@ -4,11 +4,9 @@
 
 #include <math.h>
 
-typedef LIST(dim) dim_list;
-
-static dim_list dims_of(const nest *n)
+static dim_sequence dims_of(const nest *n)
 {
-    dim_list dims = {0};
+    dim_sequence dims = {0};
     term_list parts = term_parts(n->root);
     for (int i = 0; i < parts.count; i++)
         for (int j = 0; j < parts.at[i]->n_dims; j++)
@@ -52,7 +50,7 @@ static dim find_factor(dim d, const loop *l)
 
 static bool split_one(nest *n, loop_list *loops, int first_slot)
 {
-    dim_list dims = dims_of(n);
+    dim_sequence dims = dims_of(n);
     int free_slot = first_slot;
     while (find_loop(loops, free_slot))
         free_slot++;
@@ -78,7 +76,7 @@ static bool split_one(nest *n, loop_list *loops, int first_slot)
     return false;
 }
 
-static bool move_together(const dim_list *dims, const loop *outer, const loop *inner)
+static bool move_together(const dim_sequence *dims, const loop *outer, const loop *inner)
 {
     bool keeps_order = outer->serial ? inner->serial && inner == outer + 1 : !inner->serial;
     if (!keeps_order || !is_whole(inner) || inner->extent->lo < 0 || dim_is(outer->extent, 1))
@@ -93,7 +91,7 @@ static bool move_together(const dim_list *dims, const loop *outer, const loop *i
 
 static bool merge_one(nest *n, loop_list *loops)
 {
-    dim_list dims = dims_of(n);
+    dim_sequence dims = dims_of(n);
     for (int i = 0; i < loops->count; i++)
         for (int j = 0; j < loops->count; j++) {
             loop *outer = &loops->at[i], *inner = &loops->at[j];
