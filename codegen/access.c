@@ -8,7 +8,7 @@
 
 static ll_value lanes_below(emitter *e, int lanes, ll_value count)
 {
-    count = ll_elementwise(e->l, IR_CONVERT, IR_I64, IR_I32, &count);
+    count = ll_convert(e->l, IR_I64, IR_I32, count);
     return ll_binary(e->l, IR_LT, IR_I32, ll_lane_numbers(e->l, IR_I32, lanes), count);
 }
 
@@ -189,5 +189,5 @@ void emit_interleaved(emitter *e, const term *stores, int count)
 
 void emit_prefetch(emitter *e, term load)
 {
-    ll_prefetch(e->l, address_of(e, load, access_of(load).offset), 2);
+    ll_prefetch(e->l, address_of(e, load, access_of(load).offset));
 }

@@ -5,6 +5,7 @@
 #include "codegen/kernel.h"
 
 #include "codegen/access.h"
+#include "codegen/ll_module.h"
 #include "codegen/reduction.h"
 #include "codegen/sort.h"
 #include "passes/kernel.h"
@@ -78,7 +79,7 @@ static void emit_rescue(const stage_emitter *s)
     }
     ll_value zero_or_nan = ll_binary(e->l, IR_SUB, dtype, sum, sum);
     ll_value finite = ll_binary(e->l, IR_EQ, dtype, zero_or_nan, zero_or_nan);
-    ll_value failed = ll_any(e->l, ll_elementwise(e->l, IR_NOT, IR_BOOL, IR_BOOL, &finite));
+    ll_value failed = ll_any(e->l, ll_not(e->l, finite));
     ll_branch redo = ll_if_begin(e->l, failed, LL_RARELY, choices.count, values);
     int scope = scope_begin(e);
     emit_reduction(e, s->n, sums, (term_list){0});
@@ -191,21 +192,16 @@ static void emit_coordinates(emitter *e, const loop_list *grid, ll_value task)
 
 LLVMTypeRef kernel_function_type(ll *l)
 {
-    LLVMTypeRef pointer = ll_pointer_type(l), task = ll_type(l, IR_I64, 1);
-    LLVMTypeRef parameters[] = {pointer, task, task, pointer};
-    return LLVMFunctionType(LLVMVoidTypeInContext(l->context), parameters, COUNT_OF(parameters),
-                            false);
+    return ll_signature(l, "vpllp");
 }
 
 ll_value emit_kernel(ll *l, const char *name, const kernel *k, const ir_cpu *cpu)
 {
     enum { FRAME, FIRST, LAST, SCRATCH };
     ll_value function = ll_function(l, name, kernel_function_type(l), cpu);
-    emitter e = {
-        .l = l, .frame = LLVMGetParam(function, FRAME), .scratch = LLVMGetParam(function, SCRATCH)};
+    emitter e = {.l = l, .frame = ll_parameter(l, FRAME), .scratch = ll_parameter(l, SCRATCH)};
     emit_prologue(&e, k);
-    ll_loop tasks =
-        ll_loop_begin(l, LLVMGetParam(function, FIRST), LLVMGetParam(function, LAST), 1, 0, NULL);
+    ll_loop tasks = ll_loop_begin(l, ll_parameter(l, FIRST), ll_parameter(l, LAST), 1, 0, NULL);
     emit_coordinates(&e, &k->grid, tasks.index);
     if (k->sort)
         emit_sort(&e, k->sort, tasks.index);

@@ -53,6 +53,10 @@ ll_value ll_any(ll *l, ll_value x);
 ll_value ll_elementwise(ll *l, ir_op op, ir_dtype from, ir_dtype to, const ll_value *operands);
 /* The same for two operands of `dtype`. */
 ll_value ll_binary(ll *l, ir_op op, ir_dtype dtype, ll_value x, ll_value y);
+ll_value ll_convert(ll *l, ir_dtype from, ir_dtype to, ll_value x);
+ll_value ll_bitcast(ll *l, ir_dtype from, ir_dtype to, ll_value x);
+ll_value ll_select(ll *l, ir_dtype dtype, ll_value condition, ll_value x, ll_value y);
+ll_value ll_not(ll *l, ll_value condition);
 /* Lets LLVM fuse x, if it is a floating-point sum or product, with another that is so marked. */
 ll_value ll_allow_fusing(ll_value x);
 
@@ -75,8 +79,8 @@ void ll_store(ll *l, ll_value address, ir_dtype dtype, ll_value x, ll_value mask
 ll_value ll_load_pointer(ll *l, ll_value array, int index);
 /* An i32 store that may race with others of the same value. */
 void ll_store_shared(ll *l, ll_value address, int32_t value);
-/* For reading, into the cache of the given level (1 or 2). Any address is safe. */
-void ll_prefetch(ll *l, ll_value address, int level);
+/* For reading, into L2. Any address is safe. */
+void ll_prefetch(ll *l, ll_value address);
 
 /* for (index = begin; index < end; index += step), with `count` values carried round it. `begin`
  * is not negative. Between the two calls `carried` holds this turn's values, which the caller

@@ -118,8 +118,8 @@ static ll_value quotient_of(ll *l, ir_dtype dtype, ll_value x, ll_value y)
     if (!has_vectors || ir_dtypes[dtype].size > 4 || LLVMIsConstant(y))
         return LLVMBuildBinOp(b, is_signed(dtype) ? LLVMSDiv : LLVMUDiv, x, y, "");
     ir_dtype wide = ir_dtypes[dtype].size == 4 ? IR_F64 : IR_F32;
-    ll_value dividend = ll_elementwise(l, IR_CONVERT, dtype, wide, &x);
-    ll_value ratio = LLVMBuildFDiv(b, dividend, ll_elementwise(l, IR_CONVERT, dtype, wide, &y), "");
+    ll_value dividend = ll_convert(l, dtype, wide, x);
+    ll_value ratio = LLVMBuildFDiv(b, dividend, ll_convert(l, dtype, wide, y), "");
     return LLVMBuildCast(b, is_signed(dtype) ? LLVMFPToSI : LLVMFPToUI, ratio, LLVMTypeOf(x), "");
 }
 
@@ -271,6 +271,26 @@ ll_value ll_binary(ll *l, ir_op op, ir_dtype dtype, ll_value x, ll_value y)
 {
     ir_dtype to = op == IR_EQ || op == IR_LT || op == IR_LE ? IR_BOOL : dtype;
     return ll_elementwise(l, op, dtype, to, (ll_value[IR_MAX_ARITY]){x, y});
+}
+
+ll_value ll_convert(ll *l, ir_dtype from, ir_dtype to, ll_value x)
+{
+    return ll_elementwise(l, IR_CONVERT, from, to, (ll_value[IR_MAX_ARITY]){x});
+}
+
+ll_value ll_bitcast(ll *l, ir_dtype from, ir_dtype to, ll_value x)
+{
+    return ll_elementwise(l, IR_BITCAST, from, to, (ll_value[IR_MAX_ARITY]){x});
+}
+
+ll_value ll_select(ll *l, ir_dtype dtype, ll_value condition, ll_value x, ll_value y)
+{
+    return ll_elementwise(l, IR_SELECT, dtype, dtype, (ll_value[]){condition, x, y});
+}
+
+ll_value ll_not(ll *l, ll_value condition)
+{
+    return LLVMBuildNot(l->builder, condition, "");
 }
 
 ll_value ll_allow_fusing(ll_value x)

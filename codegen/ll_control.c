@@ -164,9 +164,9 @@ static ll_value goes_on(ll *l, ll_value *index, ll_value end)
     bool is_short = LLVMIsAConstantInt(end) && LLVMConstIntGetSExtValue(end) < INT32_MAX / 2;
     if (ll_pointer_bytes(l) != sizeof(int32_t) || !is_short)
         return ll_binary(l, IR_LT, IR_I64, *index, end);
-    ll_value low = ll_elementwise(l, IR_CONVERT, IR_I64, IR_I32, index);
-    *index = ll_elementwise(l, IR_CONVERT, IR_I32, IR_I64, &low);
-    return ll_binary(l, IR_LT, IR_I32, low, ll_elementwise(l, IR_CONVERT, IR_I64, IR_I32, &end));
+    ll_value low = ll_convert(l, IR_I64, IR_I32, *index);
+    *index = ll_convert(l, IR_I32, IR_I64, low);
+    return ll_binary(l, IR_LT, IR_I32, low, ll_convert(l, IR_I64, IR_I32, end));
 }
 
 void ll_loop_end(ll *l, ll_loop *loop)

@@ -67,10 +67,10 @@ static ll_value sum(ll *l, dim d, const ll_dim_scope *scope)
 /* 32-bit division is the quicker, and by a constant it is the only one that x86 can vectorize. */
 static ll_value divide_narrow(ll *l, ll_value a, ll_value b)
 {
-    ll_value narrow_a = ll_elementwise(l, IR_CONVERT, IR_U64, IR_U32, &a);
-    ll_value narrow_b = ll_elementwise(l, IR_CONVERT, IR_U64, IR_U32, &b);
+    ll_value narrow_a = ll_convert(l, IR_U64, IR_U32, a);
+    ll_value narrow_b = ll_convert(l, IR_U64, IR_U32, b);
     ll_value quotient = join(l, LLVMBuildUDiv, narrow_a, narrow_b);
-    return ll_elementwise(l, IR_CONVERT, IR_U32, IR_U64, &quotient);
+    return ll_convert(l, IR_U32, IR_U64, quotient);
 }
 
 static ll_value floor_divide(ll *l, dim d, const ll_dim_scope *scope)

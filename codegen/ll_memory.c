@@ -66,7 +66,7 @@ static ll_value load_stored(ll *l, ll_value address, ir_dtype dtype, int lanes, 
 ll_value ll_load(ll *l, ll_value address, ir_dtype dtype, int lanes, ll_value mask)
 {
     ll_value x = load_stored(l, address, dtype, lanes, mask);
-    return dtype == IR_BOOL ? ll_elementwise(l, IR_CONVERT, IR_U8, IR_BOOL, &x) : x;
+    return dtype == IR_BOOL ? ll_convert(l, IR_U8, IR_BOOL, x) : x;
 }
 
 void ll_store(ll *l, ll_value address, ir_dtype dtype, ll_value x, ll_value mask)
@@ -74,7 +74,7 @@ void ll_store(ll *l, ll_value address, ir_dtype dtype, ll_value x, ll_value mask
     if (mask && ll_is_always(mask, false))
         return;
     int lanes = MAX(ll_lanes(address), ll_lanes(mask && ll_lanes(x) == 1 ? mask : x));
-    ll_value stored = dtype == IR_BOOL ? ll_elementwise(l, IR_CONVERT, IR_BOOL, IR_U8, &x) : x;
+    ll_value stored = dtype == IR_BOOL ? ll_convert(l, IR_BOOL, IR_U8, x) : x;
     stored = ll_splat(l, stored, lanes);
     if (ll_lanes(address) > 1) {
         masked_access(l, "llvm.masked.scatter", stored, address, dtype, lanes, mask);
@@ -111,14 +111,14 @@ void ll_store_shared(ll *l, ll_value address, int32_t value)
     ll_make_atomic(l, aligned(store, IR_I32), LLVMAtomicOrderingMonotonic);
 }
 
-void ll_prefetch(ll *l, ll_value address, int level)
+void ll_prefetch(ll *l, ll_value address)
 {
-    enum { FOR_READING = 0, LOCALITY_OF_LEVEL_1 = 3, LOCALITY_OF_LEVEL_2 = 2, DATA_CACHE = 1 };
+    enum { FOR_READING = 0, LOCALITY_OF_L2 = 2, DATA_CACHE = 1 };
     LLVMTypeRef type = ll_pointer_type(l);
     ll_value arguments[] = {
         address,
         ll_constant(l, IR_I32, FOR_READING),
-        ll_constant(l, IR_I32, level == 1 ? LOCALITY_OF_LEVEL_1 : LOCALITY_OF_LEVEL_2),
+        ll_constant(l, IR_I32, LOCALITY_OF_L2),
         ll_constant(l, IR_I32, DATA_CACHE),
     };
     ll_call_declared(l, ll_intrinsic(l, "llvm.prefetch", 1, &type), arguments);

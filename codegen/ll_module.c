@@ -108,11 +108,6 @@ ll_value ll_is_null(ll *l, ll_value pointer)
     return LLVMBuildIsNull(l->builder, pointer, "");
 }
 
-ll_value ll_not(ll *l, ll_value condition)
-{
-    return LLVMBuildNot(l->builder, condition, "");
-}
-
 static ll_value field_address(ll *l, ll_value record, size_t offset)
 {
     return ll_offset(l, record, IR_U8, ll_int(l, (int64_t)offset));

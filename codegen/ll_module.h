@@ -31,7 +31,6 @@ ll_value ll_null(ll *l);
 ll_value ll_address(ll *l, ll_value pointer);
 ll_value ll_own_pointer(ll *l, const void *memory);
 ll_value ll_is_null(ll *l, ll_value pointer);
-ll_value ll_not(ll *l, ll_value condition);
 
 /* The field `offset` bytes into a struct, of the type that the letter names in a signature. */
 ll_value ll_get(ll *l, ll_value record, size_t offset, char letter);

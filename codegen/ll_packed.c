@@ -15,8 +15,8 @@ static ll_value halves_of(ll *l, ll_value words)
 
 static ll_value multiply_halves(ll *l, ll_value x, ll_value y)
 {
-    return ll_binary(l, IR_MUL, IR_I32, ll_elementwise(l, IR_CONVERT, IR_I16, IR_I32, &x),
-                     ll_elementwise(l, IR_CONVERT, IR_I16, IR_I32, &y));
+    return ll_binary(l, IR_MUL, IR_I32, ll_convert(l, IR_I16, IR_I32, x),
+                     ll_convert(l, IR_I16, IR_I32, y));
 }
 
 static ll_value add_pairs(ll *l, ll_value products)
@@ -51,7 +51,7 @@ ll_value ll_on_fields(ll *l, ir_op op, ll_value x, ll_value y)
     if (op == IR_MUL_PAIRS)
         return add_pairs(l, products);
     ll_value tops = ll_binary(l, IR_SHR, IR_U32, products, ll_constant(l, IR_U32, HALF_BITS));
-    tops = ll_elementwise(l, IR_CONVERT, IR_U32, IR_I16, &tops);
+    tops = ll_convert(l, IR_U32, IR_I16, tops);
     return LLVMBuildBitCast(l->builder, tops, LLVMTypeOf(x), "");
 }
 

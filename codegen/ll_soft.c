@@ -77,7 +77,7 @@ typedef struct parts {
 
 static parts take_apart(ll *l, const format *f, ll_value x)
 {
-    ll_value bits = ll_elementwise(l, IR_BITCAST, f->dtype, f->bits, &x);
+    ll_value bits = ll_bitcast(l, f->dtype, f->bits, x);
     ll_value size = opk(l, LLVMLShr, opk(l, LLVMShl, bits, 1), 1);
     ll_value field = larger(l, opk(l, LLVMLShr, size, f->fraction), like(size, 1));
     ll_value digits = op(l, LLVMSub, size, opk(l, LLVMShl, opk(l, LLVMSub, field, 1), f->fraction));
@@ -122,7 +122,7 @@ static void write_sqrt(ll *l, const format *f)
     ll_value field = resize(l, opk(l, LLVMAdd, opk(l, LLVMAShr, power, 1), f->bias - 1), lift);
     ll_value rounded = opk(l, LLVMLShr, opk(l, LLVMAdd, at[ROOT], 1), 1);
     ll_value bits = op(l, LLVMAdd, opk(l, LLVMShl, field, f->fraction), rounded);
-    ll_return(l, ll_elementwise(l, IR_BITCAST, f->bits, f->dtype, &bits));
+    ll_return(l, ll_bitcast(l, f->bits, f->dtype, bits));
 }
 
 enum {
@@ -193,7 +193,7 @@ static void write_fma_f64(ll *l)
     ll_value negative = test(l, LLVMIntSLT, sum, zero);
     ll_value bits = round_wide(l, negate_if(l, negative, sum), place);
     bits = op(l, LLVMOr, bits, opk(l, LLVMShl, resize(l, negative, bits), twice.width - 1));
-    ll_return(l, ll_elementwise(l, IR_BITCAST, IR_U64, IR_F64, &bits));
+    ll_return(l, ll_bitcast(l, IR_U64, IR_F64, bits));
 }
 
 /* The product is exact in f64. The sum is rounded to odd, so that rounding it again does no harm:
@@ -202,7 +202,7 @@ static ll_value fma_f32(ll *l, const ll_value *x)
 {
     ll_value wide[3];
     for (int i = 0; i < COUNT_OF(wide); i++)
-        wide[i] = ll_elementwise(l, IR_CONVERT, IR_F32, IR_F64, &x[i]);
+        wide[i] = ll_convert(l, IR_F32, IR_F64, x[i]);
     ll_value product = op(l, LLVMFMul, wide[0], wide[1]), sum = op(l, LLVMFAdd, product, wide[2]);
     ll_value added = op(l, LLVMFSub, sum, product);
     ll_value error = op(l, LLVMFAdd, op(l, LLVMFSub, product, op(l, LLVMFSub, sum, added)),
@@ -212,10 +212,10 @@ static ll_value fma_f32(ll *l, const ll_value *x)
     ll_value side = op(l, LLVMFMul, error, sum), zero = LLVMConstNull(LLVMTypeOf(side));
     ll_value overshot = ll_binary(l, IR_LT, IR_F64, side, zero);
     ll_value inexact = LLVMBuildFCmp(l->builder, LLVMRealONE, side, zero, "");
-    ll_value bits = ll_elementwise(l, IR_BITCAST, IR_F64, IR_U64, &sum);
+    ll_value bits = ll_bitcast(l, IR_F64, IR_U64, sum);
     bits = op(l, LLVMOr, op(l, LLVMSub, bits, resize(l, overshot, bits)), resize(l, inexact, bits));
-    sum = ll_elementwise(l, IR_BITCAST, IR_U64, IR_F64, &bits);
-    return ll_elementwise(l, IR_CONVERT, IR_F64, IR_F32, &sum);
+    sum = ll_bitcast(l, IR_U64, IR_F64, bits);
+    return ll_convert(l, IR_F64, IR_F32, sum);
 }
 
 static void write_routine(ll *l, ir_op which, ir_dtype dtype)

@@ -43,9 +43,7 @@ static void accumulate(reduction *r, int point, int unit, bool partial)
     } else {
         next = ll_binary(e->l, sum->op, sum->dtype, *total, emit_term(e, body));
     }
-    *total = partial ? ll_elementwise(e->l, IR_SELECT, sum->dtype, sum->dtype,
-                                      (ll_value[]){emit_mask(e), next, *total})
-                     : next;
+    *total = partial ? ll_select(e->l, sum->dtype, emit_mask(e), next, *total) : next;
 }
 
 static void emit_turns(reduction *r, const stretch *s)
@@ -99,8 +97,8 @@ static ll_value join_lanes(ll *l, term sum, ll_value x)
         int picks[MAX_LANES];
         for (int i = 0; i < 2 * half; i++)
             picks[i] = i;
-        ll_value low = half > 1 ? ll_shuffle(l, x, NULL, half, picks) : ll_extract(l, x, 0);
-        ll_value high = half > 1 ? ll_shuffle(l, x, NULL, half, picks + half) : ll_extract(l, x, 1);
+        ll_value low = ll_shuffle(l, x, NULL, half, picks);
+        ll_value high = ll_shuffle(l, x, NULL, half, picks + half);
         x = ll_binary(l, sum->op, sum->dtype, low, high);
     }
     return x;

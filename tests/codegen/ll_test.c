@@ -48,7 +48,7 @@ static void emit_masked_copy(workbench *w, access_case c)
     ll_value offset = c.scattered ? numbers : ll_int(l, 0);
     ll_value from = ll_offset(l, workbench_argument(w, 1), c.dtype, offset);
     ll_value x = ll_load(l, from, c.dtype, c.lanes, mask);
-    ll_prefetch(l, workbench_argument(w, 1), 1 + c.scattered);
+    ll_prefetch(l, workbench_argument(w, 1));
     ll_store(l, ll_offset(l, workbench_argument(w, 2), c.dtype, offset), c.dtype, x, mask);
     ll_store(l, workbench_argument(w, 3), c.dtype, x, ll_constant(l, IR_BOOL, true));
     ll_return(l, NULL);
