@@ -4,6 +4,7 @@
 #include "ir/suggest.h"
 
 #include <string.h>
+#include <strings.h>
 
 const op_family *const op_families[] = {
     &op_arithmetic,     &op_activations,
@@ -81,6 +82,35 @@ static const char *nearest_name(arena *a, const char *name, size_t shared)
     return suggest_nearest(name + shared, names.count, names.at);
 }
 
+/* What other frameworks call an operator, where that is too far from its name for a slip. */
+static const char *usual_name(const char *name)
+{
+    static const char *const names[][2] = {
+        {"Linear", "Gemm"},
+        {"Dense", "Gemm"},
+        {"Dot", "MatMul"},
+        {"Multiply", "Mul"},
+        {"Subtract", "Sub"},
+        {"Divide", "Div"},
+        {"Concatenate", "Concat"},
+        {"Cat", "Concat"},
+        {"Permute", "Transpose"},
+        {"View", "Reshape"},
+        {"Clamp", "Clip"},
+        {"Embedding", "Gather"},
+        {"SiLU", "Swish"},
+        {"AvgPool", "AveragePool"},
+        {"LayerNorm", "LayerNormalization"},
+        {"BatchNorm", "BatchNormalization"},
+        {"GroupNorm", "GroupNormalization"},
+        {"RMSNorm", "RMSNormalization"},
+    };
+    for (int i = 0; i < COUNT_OF(names); i++)
+        if (strcasecmp(names[i][0], name) == 0)
+            return names[i][1];
+    return NULL;
+}
+
 const char *op_advice(arena *a, const char *name)
 {
     for (const op_refusal *refusal = op_refusals; refusal->reason; refusal++) {
@@ -91,7 +121,9 @@ const char *op_advice(arena *a, const char *name)
     }
     /* The domain that two names share says nothing of how near they are. */
     const char *domain_end = strstr(name, "::");
-    const char *nearest = nearest_name(a, name, domain_end ? (size_t)(domain_end - name) + 2 : 0);
+    const char *nearest = usual_name(name);
+    if (!nearest)
+        nearest = nearest_name(a, name, domain_end ? (size_t)(domain_end - name) + 2 : 0);
     if (domain_end && !nearest)
         return "tgcc has ONNX's default domain and few other operators; export with standard ones";
     return nearest ? arena_printf(a, "did you mean '%s'?", nearest)

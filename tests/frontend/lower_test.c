@@ -19,6 +19,7 @@ static const model_case faults[] = {
     {"a cycle through a body", "c bool[] 1",
      "y = If(c) {'then_branch': {<: a = Not(y) -> a>}, 'else_branch': {<: b = Not(c) -> b>}}",
      "!cycle: 'y' needs 'y'"},
+    {"another framework's name", X, "y = linear(x)", "!did you mean 'Gemm'?"},
     {"an undefined name", X, "y = Add(x, q)", "!node 'y'|'q' is not defined"},
     {"an undefined output", X, "z = Neg(x)", "!'y' is not defined"},
     {"a repeated name", X, "y = Neg(x); y = Abs(x)", "!:3:|'y' is defined twice"},
