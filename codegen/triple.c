@@ -79,9 +79,16 @@ const ir_platform *triple_platform(ir_context *cx, const char *triple)
         names[i] = ir_platforms[i].triple;
     bool has_vendor = strchr(after_dash(after_dash(triple)), '-');
     const char *nearest = suggest_nearest(readings[has_vendor], ir_platform_count, names);
+    /* As `uname -m` prints it. */
+    const ir_platform *on_linux = ir_find_platform(respell(a, triple, "linux"));
+    on_linux = on_linux ? on_linux : ir_find_platform(respell(a, triple, "linux-gnueabihf"));
+    nearest = on_linux ? on_linux->triple : nearest;
     if (nearest)
         ir_fail(cx, NULL, "unknown target '%s'; did you mean '%s'?", triple, nearest);
     else
-        ir_fail(cx, NULL, "unknown target '%s'; 'tgcc targets' lists them", triple);
+        ir_fail(cx, NULL,
+                "unknown target '%s'; 'tgcc targets' lists them, and 'cc -dumpmachine' prints a "
+                "machine's own",
+                triple);
     return NULL;
 }

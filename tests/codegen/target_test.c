@@ -52,6 +52,8 @@ static void words_give_rows_or_an_error(void **state)
         {soft, NULL, "+fp32", "cortex-m4/single."},
 
         {"x86_64-plan9", NULL, NULL, "unknown target 'x86_64-plan9'; 'tgcc targets' lists them"},
+        {"arm64", NULL, NULL, "did you mean 'aarch64-linux-gnu'?"},
+        {"armv7l", NULL, NULL, "did you mean 'armv7-linux-gnueabihf'?"},
         {"aarch64-linx-gnu", NULL, NULL, "did you mean 'aarch64-linux-gnu'?"},
         {"x86-64-linux-gnu", NULL, NULL, "did you mean 'x86_64-linux-gnu'?"},
         {"arm64-unknown-linux-gun", NULL, NULL, "did you mean 'aarch64-linux-gnu'?"},
