@@ -9,6 +9,7 @@ from pathlib import Path
 
 from .engines import ENGINES
 from .gradient_workloads import IMPORTED, RACED
+from .interfaces import STEPS
 from .language import LANGUAGE
 from .narrow_workloads import QUANTIZED, TRAINED
 from .operator_cases import CASES
@@ -53,6 +54,7 @@ def parse() -> argparse.Namespace:
             *ZOO,
             *SURVEY,
             *FRESH,
+            *STEPS,
             *QUANTIZED,
             *IMPORTED,
             *RACED,

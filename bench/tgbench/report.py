@@ -3,7 +3,15 @@
 import statistics
 from collections.abc import Iterator, Sequence
 
-from . import algebra, gradient_report, language_report, narrow_report, survey_report, workloads
+from . import (
+    algebra,
+    gradient_report,
+    interfaces,
+    language_report,
+    narrow_report,
+    survey_report,
+    workloads,
+)
 from .markdown import ABSENT, duration, mebibytes, table, time_cell, times, verdict
 from .results import AnyRow, Cost, CostRow, LatencyRow, Results, Row, WorkspaceRow
 from .scores import by_threads, limit, means, score
@@ -208,6 +216,7 @@ def failures(results: Results) -> list[str]:
         *results["language"],
         *results["gradients"],
         *results["algebra"],
+        *results["interfaces"],
         *results["survey"],
         *results["fresh"],
     ]
@@ -249,6 +258,7 @@ def page(results: Results) -> str:
         (results["latency"], latency),
         (results["latency"], accuracy),
         (results["symbolic"], symbolic),
+        (results["interfaces"], interfaces.report),
         (results["scaling"], scaling),
         (results["compile"], compile_time),
         (results["startup"], startup),

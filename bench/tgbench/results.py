@@ -78,6 +78,7 @@ class Results(TypedDict):
     limits: dict[str, Limits]  # By thread count, with the bandwidth of main memory.
     latency: list[LatencyRow]  # Entrants are engines.
     symbolic: list[Row]  # Entrants are "fixed" and "symbolic".
+    interfaces: list[Row]  # Entrants are "linked", its alternatives, "run" and "tensors".
     scaling: list[Row]  # Entrants are "one" and "two".
     compile: list[CostRow]  # Entrants are "one CPU" and "default".
     startup: list[CostRow]  # Entrants are engines.

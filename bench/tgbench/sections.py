@@ -11,7 +11,7 @@ from pathlib import Path
 
 import onnx
 
-from . import algebra, gradient_sections, language, narrow_sections
+from . import algebra, gradient_sections, interfaces, language, narrow_sections
 from .engines import ENGINES, ONNX_RUNTIMES
 from .operator_cases import CASES
 from .process import EngineError, confined, run
@@ -213,6 +213,7 @@ def operators(bench: Bench) -> Iterator[Row]:
 SECTIONS: dict[str, Callable[[Bench], Iterator[AnyRow]]] = {
     "latency": latency,
     "symbolic": symbolic,
+    "interfaces": interfaces.measure,
     "scaling": scaling,
     "compile": compile_time,
     "startup": startup,
@@ -229,6 +230,7 @@ SECTIONS: dict[str, Callable[[Bench], Iterator[AnyRow]]] = {
 }
 NEED_TGCC = (
     "symbolic",
+    "interfaces",
     "scaling",
     "compile",
     "workspace",

@@ -96,6 +96,19 @@ class Toolchain:
             run(self.tgcc, model.onnx, "-o", product, *flags)
             return cc(program, [], self.driver(), product, runtime, "-pthread")
 
+    def shared(self, model: Exported) -> Path:
+        """The same program over the model's shared library."""
+        folder = self.folder(self.build, model.folder, model.name, *self.flags)
+        program, library = folder / "program", folder / "model.so"
+        if is_fresh(program, [self.tgcc, model.onnx, *SOURCES.iterdir()]):
+            return program
+        run(self.tgcc, model.onnx, "-o", library, *self.flags)
+        return cc(program, [], self.driver(), *link(library))
+
+    def in_process(self) -> Path:
+        flags = "-I", REPOSITORY / "include", *link(self.build / "libtgcc.so")
+        return self.program(["in_process.c", "harness.c"], *flags)
+
 
 def ncnn_model(model: Exported) -> Path:
     """Converts the ONNX file with pnnx, and returns the path of the result less its suffixes."""
