@@ -1,23 +1,32 @@
 /* A plan as text, for `tgcc inspect`. */
+#include "ir/text.h"
 #include "passes/kernel.h"
 #include "passes/memory.h"
 #include "passes/sort.h"
 
 #include <inttypes.h>
 
+static const char *shown(ir_context *cx, const char *name, const char *otherwise)
+{
+    return name ? text_printable(&cx->arena, name) : otherwise;
+}
+
+static const char *size_text(dim d)
+{
+    return text_printable(&d->cx->arena, dim_text(d));
+}
+
 static const char *buffer_name(ir_context *cx, const plan_buffer *b)
 {
-    if (b->place == PLAN_ARGUMENT)
-        return b->name ? b->name : "argument";
-    if (b->place == PLAN_STATE)
-        return b->name;
+    if (b->place == PLAN_ARGUMENT || b->place == PLAN_STATE)
+        return shown(cx, b->name, "argument");
     return arena_printf(&cx->arena, "%c%d", b->place == PLAN_WEIGHTS ? 'w' : 't', b->id);
 }
 
 static void print_loops(FILE *out, const nest *n, const loop_list *loops)
 {
     for (const loop *l = loops->at; l < loops->at + loops->count; l++) {
-        fprintf(out, "%s%s", l == loops->at ? "" : " x ", dim_text(l->extent));
+        fprintf(out, "%s%s", l == loops->at ? "" : " x ", size_text(l->extent));
         if (l->slot == n->lane_slot)
             fprintf(out, " (%d in vectors of %d)", l->steps[0], n->lanes);
         else if (l->steps[0] > 1)
@@ -53,21 +62,21 @@ static void print_kernel(FILE *out, ir_context *cx, const plan_step *step, int i
     fprintf(out, "kernel %d:", step->number);
     for (int i = 0; i < step->origins.count; i++) {
         const ir_origin *origin = step->origins.at[i];
-        fprintf(out, "%s %s (%s)", i ? "," : "", origin->node ? origin->node : "?",
-                origin->op ? origin->op : "?");
+        fprintf(out, "%s %s (%s)", i ? "," : "", shown(cx, origin->node, "?"),
+                shown(cx, origin->op, "?"));
     }
     fprintf(out, "%s\n%*s  reads", step->origins.count ? "" : " copy", indent, "");
     print_operands(out, cx, step, PLAN_READ);
     fputs("; writes", out);
     print_operands(out, cx, step, PLAN_WRITE);
     const kernel *k = step->kernel;
-    fprintf(out, "; code %d; tasks %s", k->number, dim_text(step->tasks));
+    fprintf(out, "; code %d; tasks %s", k->number, size_text(step->tasks));
     if (!dim_is(k->scratch_bytes, 0))
-        fprintf(out, "; scratch %s bytes", dim_text(k->scratch_bytes));
+        fprintf(out, "; scratch %s bytes", size_text(k->scratch_bytes));
     fputc('\n', out);
     if (k->sort)
-        fprintf(out, "%*s  sort %s of %s\n", indent, "", dim_text(k->sort->count),
-                dim_text(k->sort->length));
+        fprintf(out, "%*s  sort %s of %s\n", indent, "", size_text(k->sort->count),
+                size_text(k->sort->length));
     for (int i = 0; i < k->n_stages; i++)
         print_stage(out, &k->stages[i], indent);
 }
@@ -91,9 +100,9 @@ static void print_block(FILE *out, ir_context *cx, const plan_block *block, int 
         else if (step->kind == PLAN_CALL)
             print_call(out, cx, step);
         else if (step->kind == PLAN_GUARD)
-            fprintf(out, "require %s >= 0\n", dim_text(step->guard.nonnegative));
+            fprintf(out, "require %s >= 0\n", size_text(step->guard.nonnegative));
         else if (step->kind == PLAN_MEASURE)
-            fprintf(out, "measure %s from %s\n", dim_text(step->symbol),
+            fprintf(out, "measure %s from %s\n", size_text(step->symbol),
                     buffer_name(cx, step->operands.at[0].buffer));
         else
             fprintf(out, "%s %s\n", step->kind == PLAN_LOOP ? "while" : "if",
@@ -114,7 +123,7 @@ void plan_print(FILE *out, const program *p, const plan *own)
     if (p->state_bytes)
         fprintf(out, "\nstate: %" PRId64 " bytes", p->state_bytes);
     fprintf(out, "\nweights: %zu bytes\nscratch: %s bytes per thread\nworkspace: %s bytes",
-            p->weight_bytes, dim_text(own->scratch_bytes), dim_text(own->workspace_bytes));
+            p->weight_bytes, size_text(own->scratch_bytes), size_text(own->workspace_bytes));
     if (dim_is_const(own->workspace_bytes))
         fprintf(out, " (at most %.0f are live at once)", plan_live_bytes(cx, own));
     fputc('\n', out);
@@ -122,10 +131,10 @@ void plan_print(FILE *out, const program *p, const plan *own)
         const plan_buffer *b = own->buffers.at[i];
         if (b->place != PLAN_WORKSPACE)
             continue;
-        fprintf(out, "  %s: %s bytes at %s", buffer_name(cx, b), dim_text(b->bytes),
-                dim_text(b->offset));
+        fprintf(out, "  %s: %s bytes at %s", buffer_name(cx, b), size_text(b->bytes),
+                size_text(b->offset));
         if (b->replaces)
             fprintf(out, ", in place of %s", buffer_name(cx, b->replaces));
-        fprintf(out, b->name ? " (%s)\n" : "\n", b->name);
+        fprintf(out, b->name ? " (%s)\n" : "\n", shown(cx, b->name, ""));
     }
 }
