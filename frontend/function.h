@@ -18,7 +18,7 @@ typedef struct function_instance {
     tg_context *context;
     int64_t *dims, *extents, *capacities;
     void **tensors;
-    bool finds_extents;
+    bool finds_extents, knows_extents;
 } function_instance;
 
 struct tg_function {

@@ -46,21 +46,27 @@ static const char *type_text(char *text, int dtype, int rank, const int64_t *ext
     return text;
 }
 
-tg_status function_check_array(tg_function *f, const tg_tensor_info *tensor, const int64_t *extents,
-                               const tg_array *array)
+static tg_status refuse_array(tg_function *f, const tg_tensor_info *tensor, const int64_t *extents,
+                              const tg_array *array)
 {
     if (!is_sound(array))
         return refuse_unsound(f, tensor->name);
-    bool typed = (int)array->dtype == tensor->dtype, fits = typed && array->rank == tensor->rank;
-    for (int axis = 0; fits && axis < array->rank; axis++)
-        fits = extents[axis] < 0 || extents[axis] == array->shape[axis];
-    if (fits)
-        return TG_OK;
     char wanted[TYPE_TEXT_SIZE], given[TYPE_TEXT_SIZE];
-    return function_fail(f, typed ? TG_ERROR_DIMENSION : TG_ERROR_ARGUMENT,
-                         "'%s' is %s, but its array is %s", tensor->name,
-                         type_text(wanted, tensor->dtype, tensor->rank, extents),
-                         type_text(given, array->dtype, array->rank, array->shape));
+    return function_fail(
+        f, (int)array->dtype == tensor->dtype ? TG_ERROR_DIMENSION : TG_ERROR_ARGUMENT,
+        "'%s' is %s, but its array is %s", tensor->name,
+        type_text(wanted, tensor->dtype, tensor->rank, extents),
+        type_text(given, array->dtype, array->rank, array->shape));
+}
+
+inline tg_status function_check_array(tg_function *f, const tg_tensor_info *tensor,
+                                      const int64_t *extents, const tg_array *array)
+{
+    bool fits = (int)array->dtype == tensor->dtype && array->rank == tensor->rank &&
+                (array->shape || array->rank == 0);
+    for (int axis = 0; fits && axis < array->rank; axis++)
+        fits = extents[axis] < 0 ? array->shape[axis] >= 0 : extents[axis] == array->shape[axis];
+    return fits ? TG_OK : refuse_array(f, tensor, extents, array);
 }
 
 static tg_status check_rank(tg_function *f, const model_port *input, const tg_array *array)
@@ -143,7 +149,9 @@ static tg_status take_arrays(tg_function *f, int count, const tg_array *arrays)
         return function_fail(f, TG_ERROR_ARGUMENT,
                              "the model has %d inputs and %d outputs, but is given %d arrays",
                              info->n_inputs, info->n_outputs, count);
-    tg_status status = find_extents(f);
+    /* With no free dimension, those of an earlier call still hold. */
+    tg_status status = f->now.knows_extents ? TG_OK : find_extents(f);
+    f->now.knows_extents = status == TG_OK && info->n_dims == 0;
     const int64_t *extents = f->now.extents;
     for (int i = 0; status == TG_OK && i < count; i++) {
         status = i < info->n_inputs ? function_check_array(f, &info->inputs[i], extents, &arrays[i])
