@@ -47,6 +47,12 @@ install_one_of() {
     exit 1
 }
 
+install_build_tools() {
+    install_packages gcc libc6-dev cmake ninja-build pkg-config libcjson-dev libcmocka-dev \
+        libprotobuf-c-dev protobuf-c-compiler libxxhash-dev uthash-dev
+    install_one_of llvm-19-dev llvm-22-dev llvm-21-dev llvm-20-dev llvm-18-dev
+}
+
 # Makes $venv hold the pinned Python tools. The copy of the list comes last, so an interrupted
 # installation starts again.
 venv=$PWD/.cache/venv

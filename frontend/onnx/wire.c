@@ -8,12 +8,6 @@ enum { TYPE_BITS = 3, VARINT_BITS = 7, VARINT_MORE = 1 << VARINT_BITS };
 
 typedef enum outcome { WHOLE, CUT_OFF, MALFORMED } outcome;
 
-typedef struct field {
-    uint64_t number;
-    bool delimited;
-    span contents;
-} field;
-
 static outcome take(span *rest, uint64_t size, span *taken)
 {
     if (size > rest->size)
@@ -37,38 +31,56 @@ static outcome take_varint(span *rest, uint64_t *value)
     return MALFORMED;
 }
 
-static outcome take_field(span *rest, field *f)
+static outcome take_field(span *rest, wire_item *f)
 {
     uint64_t key = 0;
     outcome result = take_varint(rest, &key);
     if (result != WHOLE)
         return result;
-    *f = (field){.number = key >> TYPE_BITS};
+    *f = (wire_item){.number = key >> TYPE_BITS, .type = key % (1U << TYPE_BITS)};
     uint64_t value = 0;
-    switch (key % (1U << TYPE_BITS)) {
+    switch (f->type) {
     case PROTOBUF_C_WIRE_TYPE_VARINT: return take_varint(rest, &value);
     case PROTOBUF_C_WIRE_TYPE_32BIT: return take(rest, sizeof(uint32_t), &f->contents);
     case PROTOBUF_C_WIRE_TYPE_64BIT: return take(rest, sizeof(uint64_t), &f->contents);
     case PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED:
-        f->delimited = true;
         result = take_varint(rest, &value);
         return result == WHOLE ? take(rest, value, &f->contents) : result;
     default: return MALFORMED;
     }
 }
 
+bool wire_next(span *rest, wire_item *item)
+{
+    return take_field(rest, item) == WHOLE && item->number != 0;
+}
+
 bool wire_is_cut_off(span bytes)
 {
     outcome result = WHOLE;
-    field f;
+    wire_item f;
     while (result == WHOLE && bytes.size)
         result = take_field(&bytes, &f);
     return result == CUT_OFF;
 }
 
-static void *allocate(void *a, size_t size)
+/* protobuf-c merges a submessage that is repeated by copying all that it has so far, which no
+ * writer relies on, and which would take quadratic memory. So a message has an allowance, above
+ * what the densest one needs. */
+enum { BYTES_PER_BYTE = 256, BYTES_PER_MESSAGE = 4096 };
+
+typedef struct allowance {
+    arena *arena;
+    size_t left;
+} allowance;
+
+static void *allocate(void *user, size_t size)
 {
-    return arena_alloc(a, size);
+    allowance *memory = user;
+    if (size > memory->left)
+        return NULL;
+    memory->left -= size;
+    return arena_alloc(memory->arena, size);
 }
 
 static void leave_to_arena(void *a, void *memory)
@@ -92,13 +104,13 @@ static int64_t sift(arena *a, span bytes, int n_in_place, wire_field *in_place, 
     int64_t size = 0;
     while (bytes.size) {
         const uint8_t *start = bytes.data;
-        field f;
-        if (take_field(&bytes, &f) != WHOLE || f.number == 0)
+        wire_item f;
+        if (!wire_next(&bytes, &f))
             return -1;
         wire_field *held = find(f.number, n_in_place, in_place);
-        if (held && !f.delimited)
+        if (held && f.type != PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED)
             return -1;
-        if (held && !kept)
+        if (held && !kept && (!held->most || held->found.count <= held->most))
             PUSH(a, held->found, f.contents);
         if (!held && kept)
             memcpy(kept + size, start, (size_t)(bytes.data - start));
@@ -118,6 +130,7 @@ void *wire_unpack(arena *a, const ProtobufCMessageDescriptor *type, span bytes, 
         sift(a, bytes, n_in_place, in_place, kept);
         bytes = (span){kept, (size_t)size};
     }
-    ProtobufCAllocator allocator = {allocate, leave_to_arena, a};
+    allowance memory = {a, BYTES_PER_MESSAGE + BYTES_PER_BYTE * bytes.size};
+    ProtobufCAllocator allocator = {allocate, leave_to_arena, &memory};
     return protobuf_c_message_unpack(type, &allocator, bytes.size, bytes.data);
 }

@@ -6,9 +6,20 @@
 
 #include <protobuf-c/protobuf-c.h>
 
+/* One occurrence of a field. A varint has no contents. */
+typedef struct wire_item {
+    uint64_t number;
+    ProtobufCWireType type;
+    span contents;
+} wire_item;
+
+/* Takes a message's next field. False if it is malformed or cut off. */
+bool wire_next(span *rest, wire_item *item);
+
 /* A length-delimited field, and the contents of each of its occurrences. */
 typedef struct wire_field {
     uint32_t number;
+    int most; /* unless 0, the list stops at one more than this */
     LIST(span) found;
 } wire_field;
 

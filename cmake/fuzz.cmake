@@ -1,0 +1,16 @@
+# One program, fuzz_NAME, for each tests/fuzz/NAME_fuzzer.c. With fuzzer-no-link among the
+# sanitizers it is a libFuzzer; otherwise it replays the files that it is given.
+file(GLOB fuzzers CONFIGURE_DEPENDS tests/fuzz/*_fuzzer.c)
+add_library(fuzz_harness OBJECT tests/fuzz/harness.c tests/fuzz/json_mutation.c)
+target_link_libraries(fuzz_harness PUBLIC tgcc_frontend -Wl,--wrap=file_map -Wl,--as-needed)
+foreach(source ${fuzzers})
+  string(REGEX REPLACE ".*/(.*)_fuzzer.c" "fuzz_\\1" name ${source})
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE fuzz_harness)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
+  if(TGCC_SANITIZE MATCHES fuzzer)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_sources(${name} PRIVATE tests/fuzz/replay.c)
+  endif()
+endforeach()
