@@ -5,14 +5,61 @@
 #include "frontend/ops/derivatives.h"
 #include "frontend/ops/extension.h"
 
+#include <inttypes.h>
 #include <string.h>
 
-enum {
-    /* More messages than this help nobody. */
-    MAX_ERRORS = 100,
-    /* Functions that each call the next twice would make a small file take for ever. */
-    MAX_NESTED_NODES = 1 << 20,
-};
+enum { DERIVATIVE_STEPS = 8 }; /* for each primitive that it goes over */
+
+void expand_allow(expander *e, int64_t steps)
+{
+    e->allowed_steps = steps;
+    e->last_step = e->cx->costs.steps + steps;
+    e->last_byte = e->cx->arena.allocated + (size_t)steps * IR_BYTES_PER_STEP;
+}
+
+/* With room for `ahead` steps more. */
+static bool within_budget(expander *e, const ir_origin *origin, int64_t ahead)
+{
+    if (e->exhausted)
+        return false;
+    e->exhausted =
+        e->cx->costs.steps + ahead > e->last_step || e->cx->arena.allocated > e->last_byte;
+    return !e->exhausted ||
+           ir_fail(e->cx, origin,
+                   "the model expands past the limit for its size, of %" PRId64 " steps or %" PRId64
+                   " MiB; write repeated calls as a Loop, and carry tensors in it, not sequences",
+                   e->allowed_steps, e->allowed_steps * IR_BYTES_PER_STEP >> 20);
+}
+
+/* Takes the terms of d from those left. Recurses no deeper than IR_MAX_EXTENT_DEPTH. */
+static bool is_plain(dim d, int depth, int *left)
+{
+    if (d->kind != DIM_SUM && (--*left < 0 || depth++ > IR_MAX_EXTENT_DEPTH))
+        return false;
+    if (d->b)
+        return is_plain(d->a, depth, left) && is_plain(d->b, depth, left);
+    for (int i = 0; i < d->n_monomials; i++)
+        for (int j = 0; j < d->monomials[i].degree; j++)
+            if (!is_plain(d->monomials[i].atoms[j], depth, left))
+                return false;
+    return true;
+}
+
+static bool check_extents(const op_call *c, const ir_shape *shape)
+{
+    for (int axis = 0; axis < shape->rank; axis++) {
+        int left = IR_MAX_EXTENT_TERMS;
+        bool plain = is_plain(shape->at[axis], 0, &left);
+        c->site->expander->wanted_shapes |= !plain;
+        if (!plain)
+            return ir_fail(c->cx, &c->node->origin,
+                           "the extent of axis %d has more than %d terms, or brackets more than %d "
+                           "deep; fix its dimensions with --dim",
+                           axis, IR_MAX_EXTENT_TERMS, IR_MAX_EXTENT_DEPTH);
+        c->cx->costs.steps += (IR_MAX_EXTENT_TERMS - left) / IR_FOLD_WORK_PER_STEP;
+    }
+    return true;
+}
 
 void expand_define(expand_site *site, const char *name, ir_value x)
 {
@@ -105,10 +152,15 @@ static void expand_node(expand_site *site, const resolved_node *node)
     ir_value *captured = NEW_ARRAY(&cx->arena, ir_value, node->captures.count);
     if (!find_all(site, &source->inputs, c.in) || !find_all(site, &node->captures, captured))
         return;
+    /* Nothing interrupts a derivative, which may multiply the graph that it is taken of. */
+    if (node->signature && op_differentiates(node->signature->row) &&
+        !within_budget(site->expander, &node->origin,
+                       DERIVATIVE_STEPS * (int64_t)ir_graph_so_far(c.b)->nodes.count))
+        return;
     if (node->signature ? !op_expand(&c) : !call_function(&c))
         return;
     for (int i = 0; i < c.n_out; i++) {
-        if (*source->outputs.at[i]) {
+        if (*source->outputs.at[i] && check_extents(&c, &c.out[i]->type.shape)) {
             ir_set_name(c.b, c.out[i], source->outputs.at[i]);
             expand_define(site, source->outputs.at[i], c.out[i]);
         }
@@ -126,18 +178,9 @@ static void define_constant(expand_site *site, const model_constant *constant)
     }
 }
 
-static bool within_limits(expander *e, const resolved_graph *graph, const ir_origin *origin)
+static bool may_go_on(expander *e, const ir_origin *origin)
 {
-    if (e->nested_nodes > MAX_NESTED_NODES)
-        return false;
-    if (e->depth > 0)
-        e->nested_nodes += graph->order.count;
-    if (e->depth <= MODEL_MAX_NESTING && e->nested_nodes <= MAX_NESTED_NODES)
-        return true;
-    return ir_fail(e->cx, origin,
-                   "graphs and functions nest more than %d deep, or expand to more than %d nodes; "
-                   "flatten the model",
-                   MODEL_MAX_NESTING, MAX_NESTED_NODES);
+    return within_budget(e, origin, 0) && model_may_report(e->cx, e->model->file);
 }
 
 bool expand_graph(expand_site *site, const resolved_graph *graph, ir_value *outputs)
@@ -145,8 +188,13 @@ bool expand_graph(expand_site *site, const resolved_graph *graph, ir_value *outp
     expander *e = site->expander;
     const model_graph *g = graph->source;
     const ir_origin *origin = ir_get_origin(site->b);
-    if (!within_limits(e, graph, origin))
+    e->cx->costs.steps += 1 + graph->steps;
+    if (!may_go_on(e, origin))
         return false;
+    if (e->depth > MODEL_MAX_NESTING)
+        return ir_fail(e->cx, origin,
+                       "graphs and functions nest more than %d deep; flatten the model",
+                       MODEL_MAX_NESTING);
     for (int i = 0; i < g->constants.count; i++) {
         const char *name = g->constants.at[i].name;
         if (!map_get(&site->values, name, strlen(name)))
@@ -154,11 +202,13 @@ bool expand_graph(expand_site *site, const resolved_graph *graph, ir_value *outp
     }
     map variables = op_begin_variables(site, graph);
     e->depth++;
-    for (int i = 0; i < graph->order.count && e->cx->errors.count < MAX_ERRORS; i++) {
+    for (int i = 0; i < graph->order.count; i++) {
         if (e->depth == 1)
             ir_progress(e->cx, "expanding operators", i, graph->order.count);
         expand_node(site, graph->order.at[i]);
         op_note_variables(site, &variables, &graph->order.at[i]->source->outputs);
+        if (!may_go_on(e, &graph->order.at[i]->origin))
+            break;
     }
     e->depth--;
     ir_set_origin(site->b, origin);

@@ -13,8 +13,11 @@ typedef struct expander {
     map imports;      /* from a parameter of a body to the value that is passed for it */
     ir_builder *main; /* of the main graph */
     struct cached_values *cached; /* see ops/cached.c */
+    map tables;                   /* see ops/fourier.c */
     int depth;
-    int64_t nested_nodes; /* expanded so far inside bodies and functions */
+    int64_t allowed_steps, last_step; /* the second is a value of cx->costs.steps */
+    size_t last_byte;                 /* and this of cx->arena.allocated */
+    bool exhausted;                   /* one of them was passed, and that has been reported */
 
     /* What would have let the nodes that failed succeed. */
     LIST(const model_port *) wanted_values;
@@ -33,6 +36,8 @@ typedef struct expand_site {
     const model_attrs *caller_attrs;
 } expand_site;
 
+/* From now on, expanding may take this many steps, and the memory that goes with them. */
+void expand_allow(expander *e, int64_t steps);
 /* NULL defines an optional operand that the caller of a function skipped. */
 void expand_define(expand_site *site, const char *name, ir_value x);
 /* False for a name whose node failed, which has been reported. */

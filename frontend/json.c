@@ -6,10 +6,11 @@
 
 #include "ir/suggest.h"
 
-#include <limits.h>
 #include <string.h>
 
 enum { EXCERPT_LENGTH = 32 };
+/* cJSON takes 80 bytes for each value, so these keep a tree under 2 GiB. */
+enum { MAX_BYTES = 1 << 28, MAX_VALUES = 1 << 24 };
 
 static int line_at(const json_document *doc, size_t offset)
 {
@@ -82,15 +83,21 @@ static const char *excerpt(const json_document *doc, size_t at)
                         shown < length ? "..." : "");
 }
 
-/* Whether the text stops inside a value, with no line after the one that holds `error`. */
-static bool is_cut_off(span text, size_t error)
+/* The brackets that are open at `end`. A string that is never closed counts as one. */
+static int64_t depth_at(span text, size_t end)
 {
     int64_t depth = 0;
     size_t at = skip_blanks(text, 0);
-    for (; at < text.size; at = skip_blanks(text, token_end(text, at)))
+    for (; at < end; at = skip_blanks(text, token_end(text, at)))
         depth += is_one_of(text, at, "{[") - is_one_of(text, at, "}]");
+    return at > text.size ? MAX(depth, 1) : depth;
+}
+
+/* Whether the text stops inside a value, with no line after the one that holds `error`. */
+static bool is_cut_off(span text, size_t error)
+{
     const uint8_t *line_end = memchr(text.data + error, '\n', text.size - error);
-    return (depth > 0 || at > text.size) &&
+    return depth_at(text, text.size) > 0 &&
            (!line_end || skip_blanks(text, (size_t)(line_end - text.data)) == text.size);
 }
 
@@ -116,7 +123,14 @@ static const char *syntax_mend(span text, size_t previous, size_t at)
     if (starts_with(text, at, "NaN") || starts_with(text, at, "Infinity") ||
         starts_with(text, at, "-Infinity"))
         return "write \"nan\", \"inf\" or \"-inf\", in quotes";
-    if (is_one_of(text, previous, "{[,:") && !is_one_of(text, at, "\"{}[],:+-.0123456789"))
+    if (starts_with(text, at, "True") || starts_with(text, at, "False") ||
+        starts_with(text, at, "None"))
+        return "write true, false or null";
+    if (is_one_of(text, at, ".+"))
+        return "a number starts with a digit or a minus, as in 0.5";
+    if (is_one_of(text, previous, "}]") && is_one_of(text, at, "\"{["))
+        return "put a comma before it";
+    if (is_one_of(text, previous, "{[,:") && !is_one_of(text, at, "\"{}[],:-0123456789"))
         return "keys and strings take plain double quotes";
     return "check the commas, quotes and brackets up to here";
 }
@@ -128,6 +142,9 @@ static bool syntax_error(const json_document *doc, size_t error)
     if (kind)
         return ir_fail(doc->cx, &origin, "%s", kind);
     origin.line = line_at(doc, error);
+    if (depth_at(doc->text, error) >= CJSON_NESTING_LIMIT)
+        return ir_fail(doc->cx, &origin, "lists and objects are nested more than %d deep",
+                       CJSON_NESTING_LIMIT);
     if (is_cut_off(doc->text, error))
         return ir_fail(doc->cx, &origin,
                        "the JSON ends early: the file is cut off, or lacks a closing bracket");
@@ -186,6 +203,15 @@ static void find_lines(json_document *doc)
             PUSH(&doc->cx->arena, doc->line_starts, (int)at + 1);
 }
 
+/* Each value but the first comes after a comma, or opens a list or an object. */
+static size_t most_values(span text)
+{
+    size_t count = 0;
+    for (size_t at = 0; at < text.size; at++)
+        count += text.data[at] == ',' || text.data[at] == '[' || text.data[at] == '{';
+    return count;
+}
+
 static void delete_tree(void *root)
 {
     cJSON_Delete(root);
@@ -194,9 +220,14 @@ static void delete_tree(void *root)
 bool json_parse(json_document *doc, ir_context *cx, const char *file, span text, bool has_lines)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
-    if (text.size > INT_MAX)
-        return ir_fail(cx, &(ir_origin){.file = file},
-                       "JSON is limited to 2 GiB; keep large tensors in a .safetensors file");
+    if (text.size > MAX_BYTES || most_values(text) > MAX_VALUES)
+        return ir_fail(cx, &(ir_origin){.file = file}, "%s",
+                       file_mistaken_kind(text)
+                           ? file_mistaken_kind(text)
+                           : arena_printf(&cx->arena,
+                                          "JSON is limited to %d MiB and %d values; keep large "
+                                          "tensors in a .safetensors file",
+                                          MAX_BYTES >> 20, MAX_VALUES));
     while (starts_with(text, 0, byte_order_mark))
         text = (span){text.data + strlen(byte_order_mark), text.size - strlen(byte_order_mark)};
     *doc = (json_document){.cx = cx, .file = file, .text = text};

@@ -52,6 +52,9 @@ bool json_shape(const json_document *doc, const cJSON *item, ir_tensor *t);
 bool json_dtype(const json_document *doc, const cJSON *item, ir_dtype *dtype);
 /* The "shape" and "values" of `object`, into a tensor that has its dtype. */
 bool json_tensor(const json_document *doc, const cJSON *object, const char *name, ir_tensor *t);
+/* The same for a number, or lists of lists as NumPy's tolist gives. The dtype must be real. */
+bool json_nested_tensor(const json_document *doc, const cJSON *item, const char *name,
+                        ir_tensor *t);
 
 void json_write_string(FILE *out, const char *string);
 /* With the fewest digits that read back as the same bits. */

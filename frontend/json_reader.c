@@ -34,6 +34,10 @@ static bool read_names(reader *r, const cJSON *object, const char *key, model_na
     if (!json_check_list(&r->doc, json_get(object, key)))
         return false;
     for (const cJSON *item = first_of(object, key); item; item = item->next) {
+        if (cJSON_IsNumber(item))
+            return json_fail(&r->doc, item,
+                             "a number cannot be listed here; name it in 'constants', or give it "
+                             "in 'attrs' under the operand's name");
         const char *name = json_string(&r->doc, item, "a tensor's name");
         if (!name)
             return false;
@@ -232,41 +236,43 @@ static bool read_node(reader *r, const cJSON *item, model_node *node)
     return read_attrs(r, item, &node->attrs);
 }
 
-static bool read_ports(reader *r, const cJSON *object, model_graph *g)
+/* A faulty item is left out, and the rest are still read for the problems that they have. */
+static bool goes_on(const reader *r, const cJSON *item)
+{
+    return item && model_may_report(r->doc.cx, r->doc.file);
+}
+
+static void read_ports(reader *r, const cJSON *object, model_graph *g)
 {
     model_port port;
-    for (const cJSON *item = first_of(object, "inputs"); item; item = item->next) {
-        if (!read_port(r, item, "an input", r->depth == 0, &port))
-            return false;
-        PUSH(r->arena, g->inputs, port);
-    }
-    for (const cJSON *item = first_of(object, "outputs"); item; item = item->next) {
-        if (!read_port(r, item, "an output that is not a name", false, &port))
-            return false;
-        PUSH(r->arena, g->outputs, port);
-    }
-    return true;
+    for (const cJSON *item = first_of(object, "inputs"); goes_on(r, item); item = item->next)
+        if (read_port(r, item, "an input", r->depth == 0, &port))
+            PUSH(r->arena, g->inputs, port);
+    for (const cJSON *item = first_of(object, "outputs"); goes_on(r, item); item = item->next)
+        if (read_port(r, item, "an output that is not a name", false, &port))
+            PUSH(r->arena, g->outputs, port);
 }
 
 static bool read_graph(reader *r, const cJSON *object, model_graph *g)
 {
     static const char *const lists[] = {"inputs", "constants", "nodes", "outputs"};
+    int earlier_errors = r->doc.cx->errors.count;
     for (int i = 0; i < COUNT_OF(lists); i++)
         if (!json_check_list(&r->doc, json_get(object, lists[i])))
             return false;
-    for (const cJSON *item = first_of(object, "constants"); item; item = item->next) {
-        model_constant constant;
-        if (!read_constant(r, item, &constant))
-            return false;
-        PUSH(r->arena, g->constants, constant);
-    }
-    for (const cJSON *item = first_of(object, "nodes"); item; item = item->next) {
-        model_node node;
-        if (!read_node(r, item, &node))
-            return false;
-        PUSH(r->arena, g->nodes, node);
-    }
-    return read_ports(r, object, g);
+    if (cJSON_GetArraySize(json_get(object, "nodes")) > MODEL_MAX_NODES)
+        return json_fail(&r->doc, json_get(object, "nodes"), "a graph is limited to %d nodes",
+                         MODEL_MAX_NODES);
+    read_ports(r, object, g);
+    model_constant constant;
+    for (const cJSON *item = first_of(object, "constants"); goes_on(r, item); item = item->next)
+        if (read_constant(r, item, &constant))
+            PUSH(r->arena, g->constants, constant);
+    model_node node;
+    for (const cJSON *item = first_of(object, "nodes"); goes_on(r, item); item = item->next)
+        if (read_node(r, item, &node))
+            PUSH(r->arena, g->nodes, node);
+    return r->doc.cx->errors.count == earlier_errors;
 }
 
 /* Leaves `number` alone if the key is absent. */
@@ -351,8 +357,11 @@ bool json_read_model(file_set *files, const char *path, model *m)
     const cJSON *weights = json_get(root, "weights");
     m->file = path;
     m->opset = MODEL_DEFAULT_OPSET;
-    return check_version(&r, root) && json_check_keys(&r.doc, root, "a model", keys, 3) &&
-           read_version(&r, root, "opset", &m->opset) && read_graph(&r, root, &m->graph) &&
-           read_functions(&r, root, m) && read_states(&r, root, m) &&
-           (!weights || read_weights(&r, files, weights, &m->graph));
+    if (!check_version(&r, root) || !json_check_keys(&r.doc, root, "a model", keys, 3))
+        return false;
+    bool ok = read_version(&r, root, "opset", &m->opset);
+    ok &= read_graph(&r, root, &m->graph);
+    ok &= read_functions(&r, root, m);
+    ok &= read_states(&r, root, m);
+    return (!weights || read_weights(&r, files, weights, &m->graph)) && ok;
 }

@@ -4,6 +4,7 @@
 #include "frontend/model.h"
 #include "frontend/tensor_file.h"
 #include "ir/suggest.h"
+#include "ir/text.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -101,16 +102,40 @@ bool json_shape(const json_document *doc, const cJSON *item, ir_tensor *t)
     return ir_tensor_check(doc->cx, &origin, t);
 }
 
+/* NumPy and PyTorch spell out the kind, as in "uint8" and "bfloat16". */
+static const char *short_dtype_name(arena *a, const char *name)
+{
+    return arena_printf(a, "%.*s%s", *name == 'b' ? 2 : 1, name, name + strcspn(name, "123456789"));
+}
+
 bool json_dtype(const json_document *doc, const cJSON *item, ir_dtype *dtype)
 {
     const char *name = json_string(doc, item, "a dtype");
     if (!name || model_dtype_from_name(name, dtype))
         return name != NULL;
+    const char *meant = short_dtype_name(&doc->cx->arena, name);
+    if (model_dtype_from_name(meant, dtype))
+        return json_fail(doc, item, "the dtype '%s' is not supported; did you mean '%s'?", name,
+                         meant);
     const char *names[IR_PORT_DTYPE_COUNT];
     for (int i = 0; i < IR_PORT_DTYPE_COUNT; i++)
         names[i] = ir_dtypes[i].name;
     return json_fail(doc, item, "the dtype '%s' is not supported; use one of %s", name,
                      suggest_list(&doc->cx->arena, IR_PORT_DTYPE_COUNT, names));
+}
+
+static bool read_element(const json_document *doc, const cJSON *item, const char *name,
+                         ir_tensor *t, int64_t i)
+{
+    arena *a = &doc->cx->arena;
+    ir_bits bits = 0;
+    if (!json_to_element(doc, item, t->dtype, &bits))
+        return json_expected(doc, item, arena_printf(a, "value %" PRId64 " of '%s'", i, name),
+                             arena_printf(a, "a number that %s can hold%s",
+                                          ir_dtypes[t->dtype].name,
+                                          cJSON_IsString(item) ? ", without quotes" : ""));
+    ir_tensor_set(t, i, bits);
+    return true;
 }
 
 bool json_tensor(const json_document *doc, const cJSON *object, const char *name, ir_tensor *t)
@@ -131,29 +156,58 @@ bool json_tensor(const json_document *doc, const cJSON *object, const char *name
         return false;
     t->data = parts.data;
     int64_t i = 0;
-    for (const cJSON *value = values->child; value; value = value->next, i++) {
-        arena *a = &doc->cx->arena;
-        ir_bits bits = 0;
-        if (!json_to_element(doc, value, parts.dtype, &bits))
-            return json_expected(doc, value, arena_printf(a, "value %" PRId64 " of '%s'", i, name),
-                                 arena_printf(a, "a number that %s can hold%s",
-                                              ir_dtypes[t->dtype].name,
-                                              cJSON_IsString(value) ? ", without quotes" : ""));
-        ir_tensor_set(&parts, i, bits);
-    }
+    for (const cJSON *value = values->child; value; value = value->next)
+        if (!read_element(doc, value, name, &parts, i++))
+            return false;
     return true;
+}
+
+/* Recurses no deeper than the rank. `count` is the elements so far. */
+static bool read_rows(const json_document *doc, const cJSON *item, const char *name, ir_tensor *t,
+                      int axis, int64_t *count)
+{
+    if (axis == t->rank)
+        return read_element(doc, item, name, t, (*count)++);
+    if (!cJSON_IsArray(item) || cJSON_GetArraySize(item) != t->shape[axis])
+        return json_fail(doc, item,
+                         "the lists of '%s' are ragged; this must be a list of %" PRId64
+                         ", like the first",
+                         name, t->shape[axis]);
+    for (const cJSON *row = item->child; row; row = row->next)
+        if (!read_rows(doc, row, name, t, axis + 1, count))
+            return false;
+    return true;
+}
+
+bool json_nested_tensor(const json_document *doc, const cJSON *item, const char *name, ir_tensor *t)
+{
+    t->rank = 0;
+    for (const cJSON *list = item; cJSON_IsArray(list); list = list->child) {
+        if (t->rank == IR_MAX_RANK)
+            return json_fail(doc, item, "a shape is limited to %d axes", IR_MAX_RANK);
+        t->shape[t->rank++] = cJSON_GetArraySize(list);
+    }
+    ir_origin origin = json_origin(doc, item);
+    int64_t count = 0;
+    if (!ir_tensor_check(doc->cx, &origin, t))
+        return false;
+    /* The first lists alone gave the shape, and may promise far more than the file holds. */
+    if ((size_t)ir_tensor_count(t) > doc->text.size)
+        return json_fail(doc, item, "the lists of '%s' are ragged; each must be like the first",
+                         name);
+    return ir_tensor_allocate(doc->cx, &origin, t) && read_rows(doc, item, name, t, 0, &count);
 }
 
 void json_write_string(FILE *out, const char *string)
 {
     fputc('"', out);
-    for (const unsigned char *c = (const unsigned char *)string; *c; c++) {
-        if (*c < ' ')
-            fprintf(out, "\\u%04x", *c);
-        else if (*c == '"' || *c == '\\')
-            fprintf(out, "\\%c", *c);
+    for (int size; *string; string += MAX(size, 1)) {
+        uint32_t code;
+        size = text_decode(string, &code);
+        if (size && !text_harmless_size(string))
+            fprintf(out, "\\u%04" PRIx32, code);
         else
-            fputc(*c, out);
+            fprintf(out, "%s%.*s", strchr("\"\\", *string) ? "\\" : "", MAX(size, 1), string);
     }
     fputc('"', out);
 }

@@ -2,6 +2,7 @@
 #include "frontend/ops/sequence.h"
 #include "frontend/state.h"
 #include "frontend/training.h"
+#include "ir/suggest.h"
 #include "passes/differentiate.h"
 
 #include <inttypes.h>
@@ -23,9 +24,10 @@ typedef struct lowering {
     const model *model;
     const model_options *options;
     const ir_origin *origin; /* the whole model */
-    map ranges;              /* by symbol */
-    map constants;           /* the model's own, by name */
-    map given, available;    /* the options' tensors, by name */
+    model_names symbols;
+    map ranges;           /* by symbol */
+    map constants;        /* the model's own, by name */
+    map given, available; /* the options' tensors, by name */
     map inputs;
     state_pairs states;
     map state_inputs, state_outputs; /* by name */
@@ -67,8 +69,10 @@ static void index_names(lowering *l)
         for (int axis = 0; input->has_shape && axis < input->rank; axis++) {
             const char *symbol = symbol_of(l, input, axis);
             symbol_range open = {.hi = DIM_SYMBOL_LIMIT};
-            if (symbol)
-                put(l, &l->ranges, symbol, arena_copy(&l->cx->arena, &open, sizeof open));
+            if (!symbol || get(&l->ranges, symbol))
+                continue;
+            PUSH(&l->cx->arena, l->symbols, symbol);
+            put(l, &l->ranges, symbol, arena_copy(&l->cx->arena, &open, sizeof open));
         }
     }
 }
@@ -88,9 +92,9 @@ static void apply_options(lowering *l)
         const model_dim_range *wanted = &l->options->dims.at[i];
         symbol_range *range = get(&l->ranges, wanted->name);
         if (!range)
-            ir_fail(l->cx, l->origin,
-                    "--dim names '%s', but no input has that dimension; `tgcc check` lists them",
-                    wanted->name);
+            ir_fail(l->cx, l->origin, "--dim names '%s', but no input has that dimension; %s",
+                    wanted->name,
+                    suggest_among(&l->cx->arena, wanted->name, l->symbols.count, l->symbols.at));
         else if (!narrow(range, wanted->lo, wanted->hi))
             ir_fail(l->cx, l->origin,
                     "--dim leaves '%s' no value; it must lie in %" PRId64 "..%" PRId64,
@@ -277,6 +281,18 @@ static bool learn(const lowering *l, needs *needed)
     return learnt;
 }
 
+/* See ir/limits.h. */
+static void set_budgets(lowering *l, const resolved_model *resolved)
+{
+    ir_costs *costs = &l->cx->costs;
+    costs->weight_bytes += resolved->weight_bytes;
+    for (int i = 0; i < l->options->constants.count; i++)
+        costs->weight_bytes += (double)ir_tensor_bytes(&l->options->constants.at[i].tensor);
+    for (int i = 0; i < l->options->available.count; i++)
+        costs->weight_bytes += (double)ir_tensor_bytes(&l->options->available.at[i].tensor);
+    expand_allow(&l->expander, IR_EXPANSION_STEPS + IR_STEPS_PER_NODE * resolved->nodes);
+}
+
 static const ir_graph *lower_once(lowering *l, const needs *needed)
 {
     ir_context *cx = l->cx;
@@ -289,7 +305,8 @@ static const ir_graph *lower_once(lowering *l, const needs *needed)
                 m->opset, MODEL_OLDEST_OPSET, MODEL_NEWEST_OPSET);
         return NULL;
     }
-    const resolved_graph *graph = resolve_model(cx, m);
+    resolved_model resolved = resolve_model(cx, m);
+    set_budgets(l, &resolved);
     index_names(l);
     apply_options(l);
     find_states(l);
@@ -298,8 +315,10 @@ static const ir_graph *lower_once(lowering *l, const needs *needed)
     l->expander.main = site.b;
     define_inputs(l, &site, needed);
     ir_value *outputs = NEW_ARRAY(&cx->arena, ir_value, m->graph.outputs.count);
-    if (expand_graph(&site, graph, outputs))
+    cx->costs.expanding = true;
+    if (expand_graph(&site, resolved.graph, outputs))
         define_outputs(l, site.b, outputs);
+    cx->costs.expanding = false;
     const ir_graph *g = cx->errors.count == earlier_errors ? ir_finish(site.b) : NULL;
     return g && cx->differentiates ? diff_finish(g) : g;
 }

@@ -41,6 +41,16 @@ static const struct {
     {"float6e3m2", UNSUPPORTED},
 };
 
+bool model_may_report(ir_context *cx, const char *file)
+{
+    static const char enough[] = "there may be more problems; mend these first";
+    if (cx->errors.count < MODEL_MAX_ERRORS)
+        return true;
+    if (strcmp(cx->errors.at[cx->errors.count - 1].message, enough) != 0)
+        ir_fail(cx, &(ir_origin){.file = file}, "%s", enough);
+    return false;
+}
+
 const model_attr *model_find_attr(const model_attrs *attrs, const char *name)
 {
     for (int i = 0; i < attrs->count; i++)

@@ -15,6 +15,10 @@ enum {
     MODEL_NEWEST_OPSET = 29,
     /* Graphs and function calls inside one another. Lowering recurses over nothing else. */
     MODEL_MAX_NESTING = 32,
+    MODEL_MAX_NODES = 1 << 20,  /* in one graph */
+    MODEL_MAX_ATTRIBUTES = 256, /* of one node or function; they are searched in turn */
+    /* More messages than this help nobody. */
+    MODEL_MAX_ERRORS = 100,
 };
 
 /* A fixed size; or with `symbol`, the size of that name; or, where size is -1 and there is no
@@ -120,9 +124,13 @@ typedef struct model {
 struct tg_model {
     ir_context cx;
     model model;
+    map sources;                /* the files that it was read from, as file_set.mapped */
     _Atomic int sharers;        /* besides the first; each calls tg_model_destroy */
     _Atomic uint64_t digest[2]; /* of its contents; 0 until frontend/digest.c is asked */
 };
+
+/* Whether to go on looking for problems. The first time that it is false, it records why. */
+bool model_may_report(ir_context *cx, const char *file);
 
 /* NULL if there is none of that name. */
 const model_attr *model_find_attr(const model_attrs *attrs, const char *name);

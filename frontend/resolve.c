@@ -1,11 +1,14 @@
 /* Resolves names and operators, and sorts each graph's nodes by Kahn's algorithm. */
 #include "frontend/resolve.h"
 #include "frontend/ops/derivatives.h"
+#include "ir/suggest.h"
 
 #include <string.h>
 
 /* A longer cycle is shown by its first nodes. */
 enum { CYCLE_NAMES_SHOWN = 8 };
+/* How many names are compared, in all, in search of the nearest to wrong ones. */
+enum { NAMES_COMPARED = 1 << 16 };
 
 /* An operator's name as the model spells it. With no signature and no function it is unknown. */
 typedef struct operator_use {
@@ -24,6 +27,9 @@ typedef struct resolver {
     LIST(operator_use *) unknown;
     int depth;
     resolved_function *function; /* whose body is being resolved */
+    map weights;                 /* by address */
+    int names_compared;
+    resolved_model result;
 } resolver;
 
 typedef struct vertex {
@@ -43,6 +49,7 @@ typedef struct namespace
     struct namespace *outer;
     resolved_graph *graph;
     map definitions, captured;
+    model_names defined;
 }
 namespace;
 
@@ -56,23 +63,59 @@ ir_origin *resolve_origin(ir_context *cx, const model *m, const ir_origin *origi
     return copy;
 }
 
+/* Records an error, unless there are enough, and returns false. */
+static bool report(resolver *r, const ir_origin *origin, const char *format, ...) PRINTF_LIKE(3, 4);
+static bool report(resolver *r, const ir_origin *origin, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    if (model_may_report(r->cx, r->model->file))
+        ir_vfail(r->cx, resolve_origin(r->cx, r->model, origin), format, args);
+    va_end(args);
+    return false;
+}
+
+static void count_name(const namespace *names, const char *name)
+{
+    names->graph->steps += 1 + (int64_t)(strlen(name) / IR_LETTERS_PER_STEP);
+}
+
+static void count_weights(resolver *r, const ir_tensor *t)
+{
+    void **seen = map_slot(r->a, &r->weights, &t->data, sizeof t->data);
+    r->result.weight_bytes += *seen ? 0 : (double)ir_tensor_bytes(t);
+    *seen = r;
+}
+
 static void define(resolver *r, namespace *names, const char *name, definition meaning,
                    const ir_origin *origin)
 {
     void **slot = map_slot(r->a, &names->definitions, name, strlen(name));
     const definition *earlier = *slot;
     bool stands_in = earlier && earlier->is_input && !meaning.is_input && !meaning.producer;
+    count_name(names, name);
+    PUSH(r->a, names->defined, name);
     if (earlier && !stands_in)
-        ir_fail(r->cx, resolve_origin(r->cx, r->model, origin),
-                "the name '%s' is defined twice; rename one of them", name);
+        report(r, origin, "the name '%s' is defined twice; rename one of them", name);
     else
         *slot = arena_copy(r->a, &meaning, sizeof meaning);
+}
+
+static const char *advice(resolver *r, const model_names *known, const char *wrong,
+                          const char *otherwise)
+{
+    if (known->count > NAMES_COMPARED - r->names_compared)
+        return otherwise;
+    r->names_compared += known->count;
+    const char *nearest = suggest_nearest(wrong, known->count, known->at);
+    return nearest ? arena_printf(r->a, "did you mean '%s'?", nearest) : otherwise;
 }
 
 /* The node of this graph that makes the value, if any. A name from outside becomes a capture. */
 static vertex *use(resolver *r, namespace *names, const char *name, const ir_origin *origin)
 {
     size_t size = strlen(name);
+    count_name(names, name);
     for (const namespace *owner = names; owner; owner = owner->outer) {
         const definition *found = map_get(&owner->definitions, name, size);
         if (!found)
@@ -85,8 +128,8 @@ static vertex *use(resolver *r, namespace *names, const char *name, const ir_ori
         *seen = names;
         return NULL;
     }
-    ir_fail(r->cx, resolve_origin(r->cx, r->model, origin),
-            "'%s' is not defined; name an input, a constant or a node's result", name);
+    report(r, origin, "'%s' is not defined; %s", name,
+           advice(r, &names->defined, name, "name an input, a constant or a node's result"));
     return NULL;
 }
 
@@ -111,13 +154,16 @@ static operator_use *find_operator(resolver *r, const char *domain, const char *
 static bool may_nest(resolver *r, const ir_origin *origin)
 {
     return r->depth <= MODEL_MAX_NESTING ||
-           ir_fail(r->cx, origin, "graphs and functions nest more than %d deep; flatten the model",
-                   MODEL_MAX_NESTING);
+           report(r, origin, "graphs and functions nest more than %d deep; flatten the model",
+                  MODEL_MAX_NESTING);
 }
 
 static void allow_attribute(resolver *r, resolved_function *f, const char *name)
 {
-    *map_slot(r->a, &f->attributes, name, strlen(name)) = f;
+    void **slot = map_slot(r->a, &f->attributes, name, strlen(name));
+    if (!*slot)
+        PUSH(r->a, f->attribute_names, name);
+    *slot = f;
 }
 
 static bool check_attributes(resolver *r, const resolved_function *f, const resolved_node *node)
@@ -126,9 +172,8 @@ static bool check_attributes(resolver *r, const resolved_function *f, const reso
     for (int i = 0; i < node->source->attrs.count; i++) {
         const char *name = node->source->attrs.at[i].name;
         if (!map_get(&f->attributes, name, strlen(name)))
-            ok = ir_fail(r->cx, &node->origin,
-                         "the function has no attribute '%s'; declare it there, or leave it out",
-                         name);
+            ok = report(r, &node->origin, "the function has no attribute '%s'; %s", name,
+                        advice(r, &f->attribute_names, name, "declare it there, or leave it out"));
     }
     return ok;
 }
@@ -136,7 +181,11 @@ static bool check_attributes(resolver *r, const resolved_function *f, const reso
 static bool resolve_function(resolver *r, resolved_function *f, const ir_origin *caller)
 {
     if (f->open)
-        return ir_fail(r->cx, caller, "the function calls itself; write it as a Loop");
+        return report(r, caller, "the function calls itself; write it as a Loop");
+    int opset = f->source->opset;
+    if (opset && (opset < MODEL_OLDEST_OPSET || opset > MODEL_NEWEST_OPSET))
+        return report(r, caller, "the function has opset %d; convert it to one from %d to %d",
+                      opset, MODEL_OLDEST_OPSET, MODEL_NEWEST_OPSET);
     if (!f->body && may_nest(r, caller)) {
         resolved_function *outer = r->function;
         r->function = f;
@@ -151,7 +200,11 @@ static bool resolve_function(resolver *r, resolved_function *f, const ir_origin 
 static void resolve_operator(resolver *r, resolved_node *node)
 {
     operator_use *op = find_operator(r, node->source->domain, node->source->op);
-    if (op->function) {
+    int defaults = op->function ? op->function->source->defaults.count : 0;
+    if (MAX(node->source->attrs.count, defaults) > MODEL_MAX_ATTRIBUTES) {
+        report(r, &node->origin, "a node or a function is limited to %d attributes",
+               MODEL_MAX_ATTRIBUTES);
+    } else if (op->function) {
         if (resolve_function(r, op->function, &node->origin) &&
             check_attributes(r, op->function, node))
             node->function = op->function;
@@ -170,6 +223,9 @@ static void resolve_bodies(resolver *r, namespace *names, resolved_node *node)
     for (int i = 0; i < attrs->count; i++) {
         if (attrs->at[i].kind == ATTR_REFERENCE && r->function)
             allow_attribute(r, r->function, attrs->at[i].reference);
+        names->graph->steps += 1 + attrs->at[i].count / IR_OPERANDS_PER_STEP;
+        if (attrs->at[i].kind == ATTR_TENSOR)
+            count_weights(r, attrs->at[i].tensor);
         if (attrs->at[i].kind != ATTR_GRAPH)
             continue;
         if (!may_nest(r, &node->origin)) {
@@ -212,8 +268,8 @@ static void report_cycle(resolver *r, const vertex *start)
         v = stuck_producer(v);
         path = arena_printf(r->a, "%s needs '%s'", path, v->node.origin.node);
     } while (v != start && ++shown < CYCLE_NAMES_SHOWN);
-    ir_fail(r->cx, &start->node.origin, "the nodes form a cycle: %s%s; cut it, or write a Loop",
-            path, v == start ? "" : ", and so on");
+    report(r, &start->node.origin, "the nodes form a cycle: %s%s; cut it, or write a Loop", path,
+           v == start ? "" : ", and so on");
 }
 
 static void report_cycles(resolver *r, vertex *vertices, int count)
@@ -250,6 +306,8 @@ static void sort_nodes(resolver *r, resolved_graph *graph, vertex *vertices, int
 static void define_node(resolver *r, namespace *names, const model_node *source, vertex *v)
 {
     v->node.source = source;
+    names->graph->steps +=
+        1 + (source->inputs.count + source->outputs.count) / IR_OPERANDS_PER_STEP;
     ir_origin *origin = &v->node.origin;
     *origin = *resolve_origin(r->cx, r->model, &source->origin);
     if (!origin->op)
@@ -269,8 +327,11 @@ static const resolved_graph *resolve_graph(resolver *r, const model_graph *g, na
     for (int i = 0; i < g->inputs.count; i++)
         define(r, &names, g->inputs.at[i].name, (definition){.is_input = true},
                &g->inputs.at[i].origin);
-    for (int i = 0; i < g->constants.count; i++)
+    for (int i = 0; i < g->constants.count; i++) {
         define(r, &names, g->constants.at[i].name, (definition){0}, &g->constants.at[i].origin);
+        count_weights(r, &g->constants.at[i].tensor);
+    }
+    r->result.nodes += g->inputs.count + g->constants.count + g->nodes.count;
     for (int i = 0; i < g->nodes.count; i++)
         define_node(r, &names, &g->nodes.at[i], &vertices[i]);
 
@@ -295,8 +356,8 @@ static void declare_functions(resolver *r)
         const model_function *f = &r->model->functions.at[i];
         operator_use *op = find_operator(r, f->domain, f->name);
         if (op->function)
-            ir_fail(r->cx, &(ir_origin){.file = r->model->file},
-                    "the function '%s' is defined twice; rename one of them", op->name);
+            report(r, &(ir_origin){0}, "the function '%s' is defined twice; rename one of them",
+                   op->name);
         op->function = NEW(r->a, resolved_function);
         op->function->source = f;
         for (int k = 0; k < f->declared.count; k++)
@@ -306,15 +367,15 @@ static void declare_functions(resolver *r)
     }
 }
 
-const resolved_graph *resolve_model(ir_context *cx, const model *m)
+resolved_model resolve_model(ir_context *cx, const model *m)
 {
     resolver r = {.cx = cx, .a = &cx->arena, .model = m};
     declare_functions(&r);
-    const resolved_graph *graph = resolve_graph(&r, &m->graph, NULL);
-    for (int i = 0; i < r.unknown.count; i++) {
+    r.result.graph = resolve_graph(&r, &m->graph, NULL);
+    for (int i = 0; i < r.unknown.count && model_may_report(cx, m->file); i++) {
         const operator_use *op = r.unknown.at[i];
         ir_fail(cx, op->first, "unknown operator '%s' (%d node%s): %s", op->name, op->count,
                 op->count == 1 ? "" : "s", op_advice(r.a, op->name));
     }
-    return graph;
+    return r.result;
 }

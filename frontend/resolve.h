@@ -19,16 +19,25 @@ typedef struct resolved_graph {
     const model_graph *source;
     LIST(const resolved_node *) order; /* less the nodes that wait on a cycle */
     model_names captures;
+    int64_t steps; /* that one walk over its own names and attributes takes; see ir/limits.h */
 } resolved_graph;
 
 typedef struct resolved_function {
     const model_function *source;
     const resolved_graph *body;
     map attributes; /* the names that a call may give */
-    bool open;      /* being resolved, so that a call now is recursion */
+    model_names attribute_names;
+    bool open; /* being resolved, so that a call now is recursion */
 } resolved_function;
 
-const resolved_graph *resolve_model(ir_context *cx, const model *m);
+/* The sizes count each body and function once, as the file does. */
+typedef struct resolved_model {
+    const resolved_graph *graph;
+    int64_t nodes;
+    double weight_bytes;
+} resolved_model;
+
+resolved_model resolve_model(ir_context *cx, const model *m);
 
 /* A copy of `origin` that names the model's file. */
 ir_origin *resolve_origin(ir_context *cx, const model *m, const ir_origin *origin);

@@ -92,12 +92,17 @@ bool safetensors_read(file_set *files, const char *path, tensor_list *tensors)
     if (!json_parse(&doc, files->cx, path, header, false) ||
         !json_check_object(&doc, doc.root, "the header"))
         return false;
+    size_t taken = 0;
     for (const cJSON *entry = doc.root->child; entry; entry = entry->next) {
         if (strcmp(entry->string, SAFETENSORS_METADATA) == 0)
             continue;
         model_constant named = {.name = entry->string, .origin = origin};
         if (!read_entry(&doc, entry, data, &named.tensor))
             return false;
+        /* Tensors that shared bytes would let a small file stand for any amount of weights. */
+        if ((taken += ir_tensor_bytes(&named.tensor)) > data.size)
+            return ir_fail(files->cx, &origin,
+                           "the tensors overlap, which safetensors forbids; write the file again");
         PUSH(&files->cx->arena, *tensors, named);
     }
     return true;

@@ -3,6 +3,7 @@
 
 #include "frontend/json.h"
 #include "ir/suggest.h"
+#include "ir/text.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -96,22 +97,28 @@ static bool append_input(ir_context *cx, const model *m, model_constant value, t
     return true;
 }
 
+static bool read_json_tensor(const json_document *doc, const cJSON *entry, ir_tensor *t)
+{
+    static const char *const keys[] = {"shape", "values", "dtype", NULL};
+    if (!cJSON_IsObject(entry)) {
+        t->dtype = ir_part_dtype(t->dtype);
+        return json_nested_tensor(doc, entry, entry->string, t);
+    }
+    const cJSON *dtype = json_get(entry, "dtype");
+    return json_check_keys(doc, entry, "a tensor", keys, 2) &&
+           (!dtype || json_dtype(doc, dtype, &t->dtype)) &&
+           json_tensor(doc, entry, entry->string, t);
+}
+
 static bool read_json_entry(const json_document *doc, const cJSON *entry, const model *m,
                             tensor_list *found)
 {
-    static const char *const keys[] = {"shape", "values", "dtype", NULL};
     model_constant value = {.name = entry->string, .origin = json_origin(doc, entry)};
     const model_port *input = find_input(doc->cx, m, &value);
     if (!input)
         return false;
-    if (!cJSON_IsObject(entry))
-        return json_expected(doc, entry, "a tensor", "{\"shape\": [...], \"values\": [...]}");
-    if (!json_check_keys(doc, entry, "a tensor", keys, 2))
-        return false;
     value.tensor.dtype = input->dtype;
-    const cJSON *dtype = json_get(entry, "dtype");
-    if ((dtype && !json_dtype(doc, dtype, &value.tensor.dtype)) ||
-        !json_tensor(doc, entry, value.name, &value.tensor))
+    if (!read_json_tensor(doc, entry, &value.tensor))
         return false;
     PUSH(&doc->cx->arena, *found, value);
     return true;
@@ -187,13 +194,16 @@ static bool write_json(file_set *files, const char *path, const tensor_list *ten
     return true;
 }
 
-/* Percent-encodes what would leave the folder. Different names stay different. */
+/* Percent-encodes what would leave the folder or garble a listing. Different names stay so. */
 static const char *file_name_for(arena *a, const char *name)
 {
     char *encoded = arena_alloc(a, strlen("%XX") * strlen(name) + 1);
     char *end = encoded;
-    for (const unsigned char *c = (const unsigned char *)name; *c; c++)
-        end += sprintf(end, *c < ' ' || strchr("/\\%", *c) ? "%%%02X" : "%c", *c);
+    for (int size; *name; name += MAX(size, 1)) {
+        size = strchr("/\\%", *name) ? 0 : text_harmless_size(name);
+        end +=
+            size ? sprintf(end, "%.*s", size, name) : sprintf(end, "%%%02X", (unsigned char)*name);
+    }
     return encoded;
 }
 

@@ -8,8 +8,8 @@
 
 typedef LIST(model_constant) tensor_list;
 
-/* Appends the file's tensors, in the order of its header. */
 bool safetensors_holds(ir_dtype dtype);
+/* Appends the file's tensors, in the order of its header. */
 bool safetensors_read(file_set *files, const char *path, tensor_list *tensors);
 bool safetensors_write(file_set *files, const char *path, const tensor_list *tensors);
 /* The one name that the format keeps for itself. */

@@ -1,5 +1,6 @@
 /* Constant folding. A value that depends only on constants becomes one if that costs little time
- * and no space; otherwise its nodes stay, and it is computed only if someone asks. */
+ * and no space; otherwise its nodes stay, and it is computed only if someone asks. Both draw on one
+ * budget for the whole compilation. */
 #include "ir/emit.h"
 #include "ir/interpret.h"
 
@@ -96,7 +97,39 @@ static const ir_tensor *tensor_of(ir_value x)
     return x->node->op == IR_CONST ? &x->node->attrs.tensor : ir_knowledge_of(x)->tensor;
 }
 
-/* A node whose operands have their tensors. NULL if memory runs out or an index is out of range. */
+/* The time that the interpreter takes over this node alone, in plain operations on an element. */
+static double effort(const ir_node *node)
+{
+    /* A sort's is the height of a heap of a million. */
+    enum { SORT_EFFORT = 20 };
+    double elements = count_of(&node->results->type) * reach(node);
+    bool reads_all = ir_ops[node->op].class != IR_CLASS_VIEW;
+    for (int i = node->op == IR_GATHER; reads_all && i < node->n_operands; i++)
+        elements = MAX(elements, count_of(&node->operands[i]->type));
+    return elements * (node->op == IR_SORT ? SORT_EFFORT : MAX(1, ir_ops[node->op].cost));
+}
+
+/* Arithmetic on shapes must go on when the budget is spent, so a small node is paid for in steps.
+ */
+static bool pay(ir_costs *costs, const ir_node *node)
+{
+    double work = effort(node), bytes = bytes_of(&node->results->type);
+    if (work <= IR_SMALL_ELEMENTS && is_small(&node->results->type)) {
+        costs->steps += (int64_t)work / IR_FOLD_WORK_PER_STEP;
+        return true;
+    }
+    double most_work = IR_TOTAL_FOLD_WORK + IR_FOLD_WORK_PER_BYTE * costs->weight_bytes;
+    double most_bytes = IR_TOTAL_FOLD_BYTES + IR_FOLD_BYTES_PER_BYTE * costs->weight_bytes;
+    if (bytes > IR_MAX_FOLD_BYTES || costs->fold_work + work > most_work ||
+        costs->fold_bytes + bytes > most_bytes)
+        return false;
+    costs->fold_work += work;
+    costs->fold_bytes += bytes;
+    return true;
+}
+
+/* A node whose operands have their tensors. NULL if it costs too much, if memory runs out, or if an
+ * index is out of range. */
 static const ir_tensor *evaluate(ir_context *cx, arena *storage, const ir_node *node)
 {
     ir_tensor *operands = NEW_ARRAY(&cx->arena, ir_tensor, node->n_operands + 1);
@@ -108,13 +141,27 @@ static const ir_tensor *evaluate(ir_context *cx, arena *storage, const ir_node *
         result->data = operands->data;
         return result;
     }
-    if (ir_tensor_bytes(result) > IR_MAX_FOLD_BYTES)
+    if (!pay(&cx->costs, node))
         return NULL;
     result->data = arena_try(storage, ir_tensor_bytes(result));
     return result->data && ir_evaluate(node, operands, result) ? result : NULL;
 }
 
 typedef LIST(ir_value) values;
+
+/* Marks the value that failed and those that wait for it, so that nothing walks down to it again.
+ */
+static bool give_up(values pending)
+{
+    ir_knowledge_of(pending.at[pending.count - 1])->given_up = true;
+    for (int i = pending.count - 2; i >= 0; i--) {
+        const ir_node *node = pending.at[i]->node;
+        for (int k = 0; k < node->n_operands; k++)
+            ir_knowledge_of(pending.at[i])->given_up |=
+                ir_knowledge_of(node->operands[k])->given_up;
+    }
+    return false;
+}
 
 /* Gives a constant value its tensor, and lists in `done` each value that got one on the way. */
 static bool materialize(ir_context *cx, arena *storage, ir_value root, values *done)
@@ -129,6 +176,9 @@ static bool materialize(ir_context *cx, arena *storage, ir_value root, values *d
             pending.count--;
             continue;
         }
+        if (ir_knowledge_of(x)->given_up)
+            return give_up(pending);
+        cx->costs.steps++;
         for (int i = 0; i < x->node->n_operands; i++)
             if (!tensor_of(x->node->operands[i]))
                 PUSH(&cx->arena, pending, x->node->operands[i]);
@@ -136,7 +186,7 @@ static bool materialize(ir_context *cx, arena *storage, ir_value root, values *d
             continue;
         PUSH(&cx->arena, *done, x);
         if (!(ir_knowledge_of(x)->tensor = evaluate(cx, storage, x->node)))
-            return false;
+            return give_up(pending);
     }
     return true;
 }

@@ -1,7 +1,9 @@
-/* How large a model may be, and how much of it is computed while it is compiled. */
+/* How large a model may be, and how much of it is computed while it is compiled. docs/limits.md
+ * states these for users. */
 #ifndef IR_LIMITS_H
 #define IR_LIMITS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* A model past one of these is refused. */
@@ -9,11 +11,30 @@ enum {
     IR_MAX_RANK = 12,
     IR_MAX_NODES = 1 << 21, /* primitives in one graph; each takes about 1 KiB to build */
     IR_MAX_NESTING = 32,    /* bodies within bodies: passes recurse over them */
+    /* Of an extent's expression, written out. Whatever walks one visits a shared part each time
+     * that it occurs, and recurses over the brackets. */
+    IR_MAX_EXTENT_TERMS = 1024,
+    IR_MAX_EXTENT_DEPTH = 64,
 };
 /* Leaves room to add up the offsets of many tensors in 64 bits. */
 #define IR_MAX_TENSOR_BYTES (INT64_C(1) << 40)
 /* Of a window's size, stride and dilation, so that their products fit in 64 bits. */
 #define IR_MAX_STEP INT32_MAX
+
+/* Functions, unrolled loops and derivatives can each multiply a model. So that the cost of any
+ * model stays linear in its file, expanding it may take this many steps, and so many more for each
+ * node that the file has. Real models take fewer than 100 a node. */
+enum {
+    IR_EXPANSION_STEPS = 1 << 19,
+    IR_STEPS_PER_NODE = 256,
+    IR_BYTES_PER_STEP = 1024, /* of memory, other than that for tensors */
+    /* The tables that operators make, such as an FFT's roots, may have this many elements in all,
+     * and so many more for each byte of the model's weights. */
+    IR_TABLE_ELEMENTS = 1 << 24,
+    IR_TABLE_ELEMENTS_PER_BYTE = 16,
+};
+/* What else makes up one step. */
+enum { IR_OPERANDS_PER_STEP = 8, IR_LETTERS_PER_STEP = 256, IR_FOLD_WORK_PER_STEP = 64 };
 
 /* Past one of these, the work is left to run time. */
 enum {
@@ -23,15 +44,21 @@ enum {
     /* One fold may visit this many elements, and IR_FOLD_PASSES times those of its sources. */
     IR_FOLD_WORK = 1 << 20,
     IR_FOLD_PASSES = 32,
+    /* All folds together may do this much work, and make this many bytes; and for each byte of the
+     * model's weights, enough more to unpack them from 2 bits and requantize them. */
+    IR_TOTAL_FOLD_WORK = 1 << 25,
+    IR_TOTAL_FOLD_BYTES = 1 << 28,
+    IR_FOLD_WORK_PER_BYTE = 256,
+    IR_FOLD_BYTES_PER_BYTE = 128,
 };
-
-enum { IR_OPERANDS_PER_STEP = 8 };
 
 /* What a compilation has spent, to be held against the limits. */
 typedef struct ir_costs {
     int64_t steps;       /* each about as long as asking a builder for one primitive */
     double weight_bytes; /* those that the model came with, which pay for folding */
     double fold_work, fold_bytes;
+    double table_elements;
+    bool expanding; /* so that a new tensor is a table */
 } ir_costs;
 
 #endif

@@ -2,6 +2,7 @@
 #include "ir/suggest.h"
 
 #include <ctype.h>
+#include <stdbool.h>
 #include <string.h>
 
 enum {
@@ -10,21 +11,27 @@ enum {
     MOST_LISTED = 16,
 };
 
+static bool alike(char a, char b)
+{
+    return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+/* Two letters that have changed places are one slip. */
 static int edit_distance(const char *a, int a_length, const char *b, int b_length)
 {
-    int row[LONGEST_COMPARED + 1];
+    int d[LONGEST_COMPARED + 1][LONGEST_COMPARED + 1];
     for (int j = 0; j <= b_length; j++)
-        row[j] = j;
+        d[0][j] = j;
     for (int i = 1; i <= a_length; i++) {
-        int diagonal = row[0]++;
+        d[i][0] = i;
         for (int j = 1; j <= b_length; j++) {
-            int differs = tolower((unsigned char)a[i - 1]) != tolower((unsigned char)b[j - 1]);
-            int best = MIN(diagonal + differs, MIN(row[j], row[j - 1]) + 1);
-            diagonal = row[j];
-            row[j] = best;
+            int kept = d[i - 1][j - 1] + !alike(a[i - 1], b[j - 1]);
+            d[i][j] = MIN(kept, MIN(d[i - 1][j], d[i][j - 1]) + 1);
+            if (i > 1 && j > 1 && alike(a[i - 1], b[j - 2]) && alike(a[i - 2], b[j - 1]))
+                d[i][j] = MIN(d[i][j], d[i - 2][j - 2] + 1);
         }
     }
-    return row[b_length];
+    return d[a_length][b_length];
 }
 
 const char *suggest_nearest(const char *wrong, int count, const char *const *names)

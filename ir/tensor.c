@@ -55,9 +55,22 @@ bool ir_tensor_check(ir_context *cx, const ir_origin *origin, const ir_tensor *t
     return ir_rule_on_type(&ruling, &type) || ir_fail(cx, origin, "%s", ruling.fault);
 }
 
+static bool pay_for_table(ir_context *cx, const ir_origin *origin, const ir_tensor *t)
+{
+    double most = IR_TABLE_ELEMENTS + IR_TABLE_ELEMENTS_PER_BYTE * cx->costs.weight_bytes;
+    double elements = cx->costs.table_elements + (double)ir_tensor_count(t);
+    if (elements > most)
+        return ir_fail(cx, origin,
+                       "the model's tables would pass the limit for its size, of %.0f numbers; "
+                       "split a long transform into two axes",
+                       most);
+    cx->costs.table_elements = elements;
+    return true;
+}
+
 bool ir_tensor_allocate(ir_context *cx, const ir_origin *origin, ir_tensor *t)
 {
-    if (!ir_tensor_check(cx, origin, t))
+    if (!ir_tensor_check(cx, origin, t) || (cx->costs.expanding && !pay_for_table(cx, origin, t)))
         return false;
     t->data = arena_try(&cx->arena, ir_tensor_bytes(t));
     if (t->data)

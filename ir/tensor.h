@@ -22,7 +22,7 @@ ir_type ir_tensor_type(ir_context *cx, const ir_tensor *t);
 ir_tensor ir_tensor_of_type(const ir_type *type);
 /* Checks t's shape against the limits. Otherwise records an error at `origin`. */
 bool ir_tensor_check(ir_context *cx, const ir_origin *origin, const ir_tensor *t);
-/* Checks t's shape, then gives it zeroed data in the arena. */
+/* Checks t's shape, and the limit on tables, then gives it zeroed data in the arena. */
 bool ir_tensor_allocate(ir_context *cx, const ir_origin *origin, ir_tensor *t);
 
 /* The same data as a real tensor: that of a complex one has a last axis of two parts. */

@@ -1,7 +1,11 @@
-/* Reads an ONNX file into a model, field for field. What the operators mean is left to lowering. */
+/* Reads an ONNX file into a model, field for field. What the operators mean is left to lowering.
+ *
+ * Whatever is unsupported is reported and keeps its name in the model, so that reading goes on and
+ * finds every problem. Only damage ends it. */
 #include "frontend/model_file.h"
 #include "frontend/onnx/tensor.h"
 #include "frontend/onnx/wire.h"
+#include "frontend/resolve.h"
 
 #include "onnx.pb-c.h"
 
@@ -13,14 +17,21 @@ enum { MODEL_GRAPH = 7, GRAPH_NODE = 1, GRAPH_INITIALIZER = 5 };
 enum { FIRST_BYTE = 0x08 };
 
 typedef struct reader {
-    file_set *files;
+    onnx_storage storage;
     ir_context *cx;
     ir_origin origin; /* the file alone */
     int depth;        /* graphs round the one being read */
     map widened;      /* the names of initializers that were narrower than a byte */
+    bool incomplete;  /* part of the model was not read, so its names may not add up */
 } reader;
 
 static bool read_graph(reader *r, const ir_origin *origin, span bytes, model_graph *g);
+
+static bool goes_on(reader *r)
+{
+    r->incomplete |= !model_may_report(r->cx, r->origin.file);
+    return !r->incomplete;
+}
 
 static span span_of(ProtobufCBinaryData bytes)
 {
@@ -51,7 +62,7 @@ static bool read_tensor_attr(reader *r, const ir_origin *origin, span bytes, mod
     model_constant *named = NEW(&r->cx->arena, model_constant);
     attr->kind = ATTR_TENSOR;
     attr->tensor = &named->tensor;
-    return onnx_read_tensor(r->files, origin, bytes, named, NULL);
+    return onnx_read_tensor(&r->storage, origin, bytes, named, NULL);
 }
 
 /* From here to read_graph recurses, no deeper than MODEL_MAX_NESTING. */
@@ -103,16 +114,13 @@ static bool read_attr(reader *r, const ir_origin *origin, const Onnx__Attribute 
     }
 }
 
-static bool read_attrs(reader *r, const ir_origin *origin, size_t count,
+static void read_attrs(reader *r, const ir_origin *origin, size_t count,
                        Onnx__Attribute *const *protos, model_attrs *attrs)
 {
-    for (size_t i = 0; i < count; i++) {
-        model_attr attr;
-        if (!read_attr(r, origin, protos[i], &attr))
-            return false;
-        PUSH(&r->cx->arena, *attrs, attr);
-    }
-    return true;
+    model_attr attr;
+    for (size_t i = 0; i < count && goes_on(r); i++)
+        if (read_attr(r, origin, protos[i], &attr))
+            PUSH(&r->cx->arena, *attrs, attr);
 }
 
 /* An overload is a function of its own. */
@@ -134,24 +142,21 @@ static bool check_widened(const reader *r, const ir_origin *origin, const char *
                    name);
 }
 
-static bool read_node(reader *r, const Onnx__Node *p, model_graph *g)
+static void read_node(reader *r, const Onnx__Node *p, model_graph *g)
 {
     arena *a = &r->cx->arena;
     model_node node = {
         .op = overloaded(a, p->op_type, p->overload), .domain = p->domain, .origin = r->origin};
     node.origin.op = node.op;
     node.origin.node = *p->name || !p->n_output ? p->name : p->output[0];
-    for (size_t i = 0; i < p->n_input; i++) {
-        if (!check_widened(r, &node.origin, node.op, p->input[i]))
-            return false;
+    for (size_t i = 0; i < p->n_input && goes_on(r); i++) {
+        check_widened(r, &node.origin, node.op, p->input[i]);
         PUSH(a, node.inputs, p->input[i]);
     }
     for (size_t i = 0; i < p->n_output; i++)
         PUSH(a, node.outputs, p->output[i]);
-    if (!read_attrs(r, &node.origin, p->n_attribute, p->attribute, &node.attrs))
-        return false;
+    read_attrs(r, &node.origin, p->n_attribute, p->attribute, &node.attrs);
     PUSH(a, g->nodes, node);
-    return true;
 }
 
 /* Exporters also spell an open extent as -1 or "?". */
@@ -203,55 +208,69 @@ static bool read_port(reader *r, const char *role, const Onnx__ValueInfo *p, mod
     return true;
 }
 
-static bool read_ports(reader *r, const Onnx__Graph *p, model_graph *g)
+static void read_ports(reader *r, const Onnx__Graph *p, model_graph *g)
 {
     model_port port;
-    for (size_t i = 0; i < p->n_input; i++) {
-        if (!read_port(r, "input", p->input[i], &port))
-            return false;
+    for (size_t i = 0; i < p->n_input && goes_on(r); i++) {
+        read_port(r, "input", p->input[i], &port);
         PUSH(&r->cx->arena, g->inputs, port);
     }
-    for (size_t i = 0; i < p->n_output; i++) {
-        if (!read_port(r, "output", p->output[i], &port) ||
-            !check_widened(r, &r->origin, "", port.name))
-            return false;
+    for (size_t i = 0; i < p->n_output && goes_on(r); i++) {
+        read_port(r, "output", p->output[i], &port);
+        check_widened(r, &r->origin, "", port.name);
         /* Exporters leave the example's sizes here, and other runtimes only warn of that. */
         port.shape_is_hint = true;
         PUSH(&r->cx->arena, g->outputs, port);
     }
-    return true;
 }
 
-static bool read_graph(reader *r, const ir_origin *origin, span bytes, model_graph *g)
+static void read_initializer(reader *r, span bytes, model_graph *g)
 {
     arena *a = &r->cx->arena;
-    wire_field fields[] = {{.number = GRAPH_NODE}, {.number = GRAPH_INITIALIZER}};
+    model_constant constant = {0};
+    bool widened = false;
+    if (!onnx_read_tensor(&r->storage, &r->origin, bytes, &constant, &widened))
+        constant.tensor = (ir_tensor){0};
+    r->incomplete |= !constant.name;
+    if (widened)
+        *map_slot(a, &r->widened, constant.name, strlen(constant.name)) = r;
+    PUSH(a, g->constants, constant);
+}
+
+/* False after an error that leaves part of the graph unread. */
+static bool read_parts(reader *r, const ir_origin *origin, span bytes, model_graph *g)
+{
+    arena *a = &r->cx->arena;
+    wire_field fields[] = {{.number = GRAPH_NODE, .most = MODEL_MAX_NODES},
+                           {.number = GRAPH_INITIALIZER, .most = MODEL_MAX_NODES}};
     const wire_field *nodes = &fields[0];
     const wire_field *initializers = &fields[1];
     const Onnx__Graph *p =
         wire_unpack(a, &onnx__graph__descriptor, bytes, COUNT_OF(fields), fields);
     if (!p)
         return onnx_damaged(r->cx, origin, "the graph");
-    if (p->n_sparse_initializer)
-        return ir_fail(r->cx, origin, "sparse initializers are not supported; store them densely");
-    for (int i = 0; i < initializers->found.count; i++) {
-        model_constant constant;
-        bool widened = false;
-        if (!onnx_read_tensor(r->files, &r->origin, initializers->found.at[i], &constant, &widened))
-            return false;
-        if (widened)
-            *map_slot(a, &r->widened, constant.name, strlen(constant.name)) = r;
-        PUSH(a, g->constants, constant);
-    }
-    for (int i = 0; i < nodes->found.count; i++) {
+    if (MAX(nodes->found.count, initializers->found.count) > MODEL_MAX_NODES)
+        return ir_fail(r->cx, origin, "a graph is limited to %d nodes, and as many initializers",
+                       MODEL_MAX_NODES);
+    for (int i = 0; i < initializers->found.count && goes_on(r); i++)
+        read_initializer(r, initializers->found.at[i], g);
+    read_ports(r, p, g);
+    for (int i = 0; i < nodes->found.count && goes_on(r); i++) {
         const Onnx__Node *node =
             wire_unpack(a, &onnx__node__descriptor, nodes->found.at[i], 0, NULL);
         if (!node)
             return onnx_damaged(r->cx, origin, arena_printf(a, "node %d of the graph", i));
-        if (!read_node(r, node, g))
-            return false;
+        read_node(r, node, g);
     }
-    return read_ports(r, p, g);
+    return !p->n_sparse_initializer ||
+           ir_fail(r->cx, origin, "sparse initializers are not supported; store them densely");
+}
+
+static bool read_graph(reader *r, const ir_origin *origin, span bytes, model_graph *g)
+{
+    bool whole = read_parts(r, origin, bytes, g);
+    r->incomplete |= !whole;
+    return whole;
 }
 
 static int default_opset(size_t count, Onnx__Opset *const *imports, int otherwise)
@@ -262,7 +281,7 @@ static int default_opset(size_t count, Onnx__Opset *const *imports, int otherwis
     return otherwise;
 }
 
-static bool read_function(reader *r, const Onnx__Function *p, model *m)
+static void read_function(reader *r, const Onnx__Function *p, model *m)
 {
     arena *a = &r->cx->arena;
     model_function f = {.name = overloaded(a, p->name, p->overload),
@@ -274,11 +293,10 @@ static bool read_function(reader *r, const Onnx__Function *p, model *m)
         PUSH(a, f.body.outputs, (model_port){.name = p->output[i], .origin = r->origin});
     for (size_t i = 0; i < p->n_attribute; i++)
         PUSH(a, f.declared, p->attribute[i]);
-    bool ok = read_attrs(r, &r->origin, p->n_attribute_proto, p->attribute_proto, &f.defaults);
-    for (size_t i = 0; ok && i < p->n_node; i++)
-        ok = read_node(r, p->node[i], &f.body);
+    read_attrs(r, &r->origin, p->n_attribute_proto, p->attribute_proto, &f.defaults);
+    for (size_t i = 0; i < p->n_node && goes_on(r); i++)
+        read_node(r, p->node[i], &f.body);
     PUSH(a, m->functions, f);
-    return ok;
 }
 
 static const char *why_unreadable(span bytes, bool unpacked)
@@ -289,6 +307,8 @@ static const char *why_unreadable(span bytes, bool unpacked)
         return "this is JSON, not ONNX; end its name in .json";
     if (bytes.data[0] != FIRST_BYTE)
         return "this is not an ONNX model";
+    if (bytes.size > INT_MAX)
+        return "an ONNX file is limited to 2 GiB; save its weights as external data";
     if (wire_is_cut_off(bytes))
         return "the file is cut off; export or download the model again";
     return unpacked ? "the file has no graph or no opset, so it is cut off or not an ONNX model; "
@@ -298,19 +318,27 @@ static const char *why_unreadable(span bytes, bool unpacked)
 
 bool onnx_read_model(file_set *files, const char *path, model *m)
 {
-    reader r = {.files = files, .cx = files->cx, .origin.file = path};
+    reader r = {.storage.files = files, .cx = files->cx, .origin.file = path};
     span bytes;
     if (!file_map(files, path, &bytes))
         return false;
-    wire_field graph = {.number = MODEL_GRAPH};
+    if (bytes.size > INT_MAX)
+        return ir_fail(r.cx, &r.origin, "%s", why_unreadable(bytes, false));
+    wire_field graph = {.number = MODEL_GRAPH, .most = 1};
     const Onnx__Model *p = wire_unpack(&r.cx->arena, &onnx__model__descriptor, bytes, 1, &graph);
     if (!p || graph.found.count != 1 || p->n_opset_import == 0)
         return ir_fail(r.cx, &r.origin, "%s", why_unreadable(bytes, p && graph.found.count <= 1));
     m->file = path;
     m->opset = default_opset(p->n_opset_import, p->opset_import, MODEL_DEFAULT_OPSET);
-    bool ok = read_graph(&r, &r.origin, graph.found.at[0], &m->graph);
+    int earlier_errors = r.cx->errors.count;
+    read_graph(&r, &r.origin, graph.found.at[0], &m->graph);
     r.widened = (map){0}; /* a function sees none of the graph's names */
-    for (size_t i = 0; ok && i < p->n_functions; i++)
-        ok = read_function(&r, p->functions[i], m);
-    return ok;
+    for (size_t i = 0; i < p->n_functions && goes_on(&r); i++)
+        read_function(&r, p->functions[i], m);
+    if (r.cx->errors.count == earlier_errors && !r.incomplete)
+        return true;
+    /* No lowering will follow, to tell of the operators that are unknown too. */
+    if (!r.incomplete)
+        resolve_model(r.cx, m);
+    return false;
 }

@@ -22,11 +22,17 @@ static const struct narrow_type {
 
 typedef struct tensor_reader {
     file_set *files;
+    onnx_storage *storage;
     const ir_origin *origin;
     const Onnx__Tensor *proto;
     const char *what;
     ir_tensor *tensor;
 } tensor_reader;
+
+typedef struct external_file {
+    const char *path; /* NULL once the file has been blamed */
+    span bytes;
+} external_file;
 
 bool onnx_damaged(ir_context *cx, const ir_origin *origin, const char *what)
 {
@@ -74,6 +80,52 @@ static bool external_number(const tensor_reader *r, const char *key, uint64_t *n
                    r->what, key, text);
 }
 
+static external_file *open_external(const tensor_reader *r, const char *location)
+{
+    ir_context *cx = r->files->cx;
+    void **slot = map_slot(&cx->arena, &r->storage->locations, location, strlen(location));
+    if (*slot)
+        return *slot;
+    external_file *file = *slot = NEW(&cx->arena, external_file);
+    const char *path = file_beside(r->files, r->origin, r->origin->file, location);
+    if (path && file_map(r->files, path, &file->bytes))
+        file->path = path;
+    else if (path)
+        ir_fail(cx, r->origin, "%s is kept in '%s', which must lie beside the model", r->what,
+                location);
+    return file;
+}
+
+/* Tied weights are the same bytes. Tensors that overlapped in other ways would let a small file
+ * stand for any amount of weights, so the distinct ones must fit in it. */
+static bool take_once(const tensor_reader *r, span file)
+{
+    ir_context *cx = r->files->cx;
+    span range = {r->tensor->data, ir_tensor_bytes(r->tensor)};
+    void **seen = map_slot(&cx->arena, &r->storage->ranges, &range, sizeof range);
+    void **taken = map_slot(&cx->arena, &r->storage->taken, &file.data, sizeof file.data);
+    size_t *bytes = *taken = *taken ? *taken : NEW(&cx->arena, size_t);
+    *bytes += *seen ? 0 : range.size;
+    *seen = cx;
+    return *bytes <= file.size ||
+           ir_fail(cx, r->origin, "the external data of %s overlaps that of others; save it again",
+                   r->what);
+}
+
+/* NULL, or what is wrong with the file. */
+static const char *check_range(const tensor_reader *r, span file, uint64_t offset, uint64_t length)
+{
+    bool fits = offset <= file.size && length <= file.size - offset;
+    /* A model may point at the tensors inside a zip archive, but none of them starts it. */
+    if (file_certain_kind(file) && !(span_starts_with(file, "PK") && offset > 0 && fits))
+        return file_certain_kind(file);
+    return fits ? NULL
+                : arena_printf(&r->files->cx->arena,
+                               "the file is cut off: it has %zu bytes, but %s takes %" PRIu64
+                               " from offset %" PRIu64 "; write or download it again",
+                               file.size, r->what, length, offset);
+}
+
 static bool read_external(const tensor_reader *r)
 {
     ir_context *cx = r->files->cx;
@@ -82,23 +134,16 @@ static bool read_external(const tensor_reader *r)
         return ir_fail(cx, r->origin, "the external data of %s has no location", r->what);
     uint64_t offset = 0;
     uint64_t length = ir_tensor_bytes(r->tensor);
-    const char *path = file_beside(r->files, r->origin, r->origin->file, location);
-    if (!path || !external_number(r, "offset", &offset) || !external_number(r, "length", &length))
+    external_file *file = open_external(r, location);
+    if (!file->path || !external_number(r, "offset", &offset) ||
+        !external_number(r, "length", &length))
         return false;
-    span file;
-    if (!file_map(r->files, path, &file))
-        return ir_fail(cx, r->origin, "%s is kept in '%s', which must lie beside the model",
-                       r->what, location);
-    bool fits = offset <= file.size && length <= file.size - offset;
-    /* A model may point at the tensors inside an archive, but none of them starts it. */
-    if ((offset == 0 || !fits) && file_certain_kind(file))
-        return ir_fail(cx, &(ir_origin){.file = path}, "%s", file_certain_kind(file));
-    if (!fits)
-        return ir_fail(cx, &(ir_origin){.file = path},
-                       "the file is cut off: it has %zu bytes, but %s takes %" PRIu64
-                       " from offset %" PRIu64 "; write or download it again",
-                       file.size, r->what, length, offset);
-    return use_bytes(r, (span){file.data + offset, length});
+    const char *fault = check_range(r, file->bytes, offset, length);
+    if (!fault)
+        return use_bytes(r, (span){file->bytes.data + offset, length}) && take_once(r, file->bytes);
+    ir_fail(cx, &(ir_origin){.file = file->path}, "%s", fault);
+    file->path = NULL;
+    return false;
 }
 
 /* The list that ONNX keeps this dtype in, as a tensor of that list's own dtype. */
@@ -172,9 +217,10 @@ static bool read_narrow(tensor_reader r, const wire_field *raw, const struct nar
     return true;
 }
 
-bool onnx_read_tensor(file_set *files, const ir_origin *origin, span bytes, model_constant *named,
-                      bool *widened)
+bool onnx_read_tensor(onnx_storage *storage, const ir_origin *origin, span bytes,
+                      model_constant *named, bool *widened)
 {
+    file_set *files = storage->files;
     arena *a = &files->cx->arena;
     wire_field raw = {.number = TENSOR_RAW_DATA};
     const Onnx__Tensor *proto = wire_unpack(a, &onnx__tensor__descriptor, bytes, 1, &raw);
@@ -182,7 +228,7 @@ bool onnx_read_tensor(file_set *files, const ir_origin *origin, span bytes, mode
         return onnx_damaged(files->cx, origin, "a tensor");
     *named = (model_constant){.name = proto->name, .origin = *origin};
     const char *what = *proto->name ? arena_printf(a, "tensor '%s'", proto->name) : "its tensor";
-    tensor_reader r = {files, origin, proto, what, &named->tensor};
+    tensor_reader r = {files, storage, origin, proto, what, &named->tensor};
     for (int i = 0; widened && i < COUNT_OF(narrow_types); i++) {
         *widened = proto->data_type == narrow_types[i].number;
         if (*widened)

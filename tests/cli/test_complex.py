@@ -146,7 +146,7 @@ def test_narrow_weights_spare_the_roots_of_unity(tgcc):
 
 def test_the_transform_of_a_constant_is_done_at_compile_time(tgcc):
     taps = [{"name": "taps", "dtype": "f32", "shape": [3], "values": [1, 2, 1]}]
-    nodes = [node("response", "RFFT", "taps", n=2**18), node("y", "Mul", "x", "response")]
+    nodes = [node("response", "RFFT", "taps", n=2**15), node("y", "Mul", "x", "response")]
     model = write_model([("x", "c64", [])], nodes, ["y"], constants=taps)
     assert ": 1 kernel\n" in tgcc("inspect", model, "--cpu=x86-64-v3")
 

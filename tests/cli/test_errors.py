@@ -115,7 +115,7 @@ def test_bad_usage(tgcc, net, arguments, words):
     [
         ("check absent.json", "absent.json: cannot read"),
         ("check x.npy", "NumPy array"),
-        ("check net.json --dim btach=1", "'btach'"),
+        ("check net.json --dim s40=1", "no input has that dimension; did you mean 'batch'?"),
         ("run net.json", "input 'x' (f32[batch, 4]) has no value"),
         ("run net.json --input z=x.npy", "no input 'z'"),
         (
@@ -143,6 +143,24 @@ def test_bad_data(tgcc, net, arguments, words):
     before = snapshot()
     assert words in tgcc(*arguments.split(), status=1)
     assert snapshot() == before
+
+
+@pytest.mark.parametrize(
+    ("data", "status", "words"),
+    [
+        ("[[0, 0, 0, 0], [0, 0, 0, 1]]", 0, "[0.0, 0.0, 0.0, 0.0, 1.0, 1.25, 1.5, 1.75]"),
+        ("[[0, 0, 0, 0], [0, 0, 0]]", 1, "ragged; this must be a list of 4"),
+        ("[[0, 0, 0, 0], 0]", 1, "ragged"),
+        ("[[0, 0, 0, [0]]]", 1, "value 3 of 'x' must be a number"),
+        ("[" * 4 + "0" + ("," + "0," * 500 + "0]") * 4, 1, "ragged"),
+        ("7", 1, "is f32[], but the model takes"),
+        ("[]", 1, "is f32[0], but the model takes"),
+        ("[" * 13 + "]" * 13, 1, "limited to 12 axes"),
+    ],
+)
+def test_nested_lists_as_data(tgcc, net, data, status, words):
+    Path("in.json").write_text(f'{{"x": {data}}}')
+    assert words in tgcc("run", net, "--inputs", "in.json", status=status)
 
 
 def test_an_object_does_not_appear_without_its_header(tgcc, net):
