@@ -35,6 +35,12 @@ void emit_symbols(emitter *e, dim d)
 {
     if (d->kind == DIM_SYMBOL)
         symbol_value(e, d);
+    if (d->depth == 0)
+        return;
+    ll_value *seen = slot_of(e, &e->searched, &d, sizeof(dim));
+    if (*seen)
+        return;
+    *seen = e->frame;
     for (int i = 0; i < d->n_monomials; i++)
         for (int j = 0; j < d->monomials[i].degree; j++)
             emit_symbols(e, d->monomials[i].atoms[j]);

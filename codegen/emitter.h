@@ -21,6 +21,7 @@ typedef struct emitter {
     LIST(ll_value *) remembered; /* places in `values`, in the order that they were filled */
     map addresses;               /* dims and pointers; forgotten whenever a scope ends */
     map from_frame;              /* operands and symbols */
+    map searched;                /* the dims whose symbols are among those */
 } emitter;
 
 /* Loads what the term needs from the frame. Call it before the kernel's first loop. */

@@ -33,9 +33,12 @@ typedef void (*ir_watcher)(void *user, const char *stage, int done, int total);
 typedef struct ir_context {
     arena arena;
     map dims, symbol_names;
+    /* Before `dims`, which most look-ups then never reach. Its length is prime. */
+    const struct dim_node *recent_constants[251];
     map functions; /* see ir/custom.h */
     int n_dims;
     int dim_attempts, dim_overflows;       /* see ir/dim_internal.h */
+    uint64_t dim_walks;                    /* likewise */
     LIST(const struct dim_node *) symbols; /* in order of creation */
     LIST(int64_t) typical;                 /* a likely value of each symbol, for cost models */
     ir_costs costs;

@@ -28,14 +28,31 @@ int64_t floor_div(int64_t a, int64_t b)
     return b <= 1 ? a : a / b - (a % b < 0);
 }
 
-static int moment_of(const struct dim_node *node)
+static void inherit(struct dim_node *node, dim part)
 {
-    int moment =
-        MAX(node->moment, MAX(node->a ? node->a->moment : 0, node->b ? node->b->moment : 0));
-    for (int i = 0; i < node->n_monomials; i++)
-        for (int j = 0; j < node->monomials[i].degree; j++)
-            moment = MAX(moment, node->monomials[i].atoms[j]->moment);
-    return moment;
+    node->moment = MAX(node->moment, part->moment);
+    node->depth = MAX(node->depth, part->depth + 1);
+}
+
+static struct dim_node completed(struct dim_node node)
+{
+    if (node.a)
+        inherit(&node, node.a);
+    if (node.b)
+        inherit(&node, node.b);
+    for (int i = 0; i < node.n_monomials; i++)
+        for (int j = 0; j < node.monomials[i].degree; j++)
+            inherit(&node, node.monomials[i].atoms[j]);
+    return node;
+}
+
+/* A stand-in for a dim that cannot be had. */
+static dim overflow(ir_context *cx, const char *fault)
+{
+    cx->dim_overflows++;
+    if (cx->dim_attempts == 0 && cx->errors.count == 0)
+        ir_fail(cx, NULL, "a size computed from the model's shapes %s", fault);
+    return dim_const(cx, 1);
 }
 
 dim dim_intern(const struct dim_node *node)
@@ -58,20 +75,26 @@ dim dim_intern(const struct dim_node *node)
             key[n++] = m->atoms[j]->id;
     }
     void **slot = map_slot(&cx->arena, &cx->dims, key, n * sizeof *key);
-    if (!*slot) {
-        struct dim_node *made = arena_copy(&cx->arena, node, sizeof *node);
-        made->id = cx->n_dims++;
-        made->moment = moment_of(node);
-        made->monomials = arena_copy(&cx->arena, node->monomials,
-                                     (size_t)node->n_monomials * sizeof(dim_monomial));
-        *slot = made;
-    }
-    return *slot;
+    if (*slot)
+        return *slot;
+    struct dim_node made = completed(*node);
+    /* A symbol has to stay one. Whatever is made from it is refused in its turn. */
+    if (made.depth > DIM_MAX_DEPTH && made.kind != DIM_SYMBOL)
+        return overflow(cx, "is too deeply nested; fix the dimensions with --dim");
+    made.id = cx->n_dims++;
+    made.mark = NEW(&cx->arena, struct dim_mark);
+    made.monomials =
+        arena_copy(&cx->arena, node->monomials, (size_t)node->n_monomials * sizeof(dim_monomial));
+    return *slot = arena_copy(&cx->arena, &made, sizeof made);
 }
 
 dim dim_const(ir_context *cx, int64_t value)
 {
-    return dim_intern(&(struct dim_node){.cx = cx, .constant = value, .lo = value, .hi = value});
+    dim *recent = &cx->recent_constants[(uint64_t)value % COUNT_OF(cx->recent_constants)];
+    if (!*recent || (*recent)->constant != value)
+        *recent =
+            dim_intern(&(struct dim_node){.cx = cx, .constant = value, .lo = value, .hi = value});
+    return *recent;
 }
 
 /* The symbol of that name, which is made from `node` if there is none yet. */
@@ -238,11 +261,15 @@ static void sum_add_product(sum *s, const dim_monomial *x, const dim_monomial *y
 
 static void sum_add_times(sum *s, dim d, const dim_monomial *factor)
 {
-    sum_add_product(s, &(dim_monomial){.scale = d->constant}, factor);
-    for (int i = 0; i < dim_monomial_count(d); i++) {
-        dim_monomial m = dim_monomial_at(d, i);
-        sum_add_product(s, &m, factor);
+    if (d->kind != DIM_SUM)
+        sum_add_product(s, &(dim_monomial){1, 1, {d}}, factor);
+    if (d->constant) {
+        dim_monomial m = *factor;
+        s->overflow |= __builtin_mul_overflow(m.scale, d->constant, &m.scale);
+        sum_add(s, &m);
     }
+    for (int i = 0; i < d->n_monomials; i++)
+        sum_add_product(s, &d->monomials[i], factor);
 }
 
 static void include_monomial(struct dim_node *node, const dim_monomial *m)
@@ -278,12 +305,10 @@ bool dim_attempt_end(ir_context *cx, int attempt)
 
 static dim sum_end(const sum *s)
 {
-    if (s->overflow) {
-        s->cx->dim_overflows++;
-        if (s->cx->dim_attempts == 0 && s->cx->errors.count == 0)
-            ir_fail(s->cx, NULL, "a size computed from the model's shapes is too large");
-        return dim_const(s->cx, 1);
-    }
+    if (s->overflow)
+        return overflow(s->cx, "is too large");
+    if (s->count == 0)
+        return dim_const(s->cx, s->constant);
     const dim_monomial *first = s->monomials;
     if (s->count == 1 && s->constant == 0 && first->scale == 1 && first->degree == 1)
         return first->atoms[0];
@@ -341,6 +366,8 @@ dim dim_muli(dim a, int64_t b)
 
 dim dim_mul(dim a, dim b)
 {
+    if (dim_is_const(a) || dim_is_const(b))
+        return dim_is_const(b) ? dim_muli(a, b->constant) : dim_muli(b, a->constant);
     sum s;
     sum_begin(&s, a->cx);
     sum_add_times(&s, a, &(dim_monomial){.scale = b->constant});
@@ -410,28 +437,57 @@ dim dim_stride(dim d, int slot)
     return index ? dim_coefficient(d, index) : dim_const(d->cx, 0);
 }
 
-dim dim_rewrite(dim d, uint64_t slots, dim (*replace)(dim atom, void *user), void *user)
+/* Not inlined, so that a recursive caller does not keep a whole sum on the stack at each level. */
+__attribute__((noinline)) static dim with_products(dim d, const dim *products)
 {
-    if (slots != DIM_EVERY_ATOM && !(d->slots & slots))
-        return d;
-    if (d->kind == DIM_INDEX || d->kind == DIM_DATA || d->kind == DIM_SYMBOL)
-        return replace(d, user);
-    if (d->kind != DIM_SUM) {
-        dim a = dim_rewrite(d->a, slots, replace, user);
-        dim b = dim_rewrite(d->b, slots, replace, user);
-        return d->kind == DIM_DIV   ? dim_div(a, b)
-               : d->kind == DIM_MIN ? dim_min(a, b)
-                                    : dim_max(a, b);
-    }
     sum s;
     sum_begin(&s, d->cx);
     s.constant = d->constant;
+    for (int i = 0; i < d->n_monomials; i++)
+        sum_add_times(&s, products[i], &(dim_monomial){.scale = d->monomials[i].scale});
+    return sum_end(&s);
+}
+
+typedef struct rewriting {
+    uint64_t walk, slots;
+    dim (*replace)(dim atom, void *user);
+    void *user;
+} rewriting;
+
+static dim rewrite(dim d, const rewriting *r);
+
+static dim rewrite_sum(dim d, const rewriting *r)
+{
+    dim products[MAX_MONOMIALS];
     for (int i = 0; i < d->n_monomials; i++) {
         const dim_monomial *m = &d->monomials[i];
-        dim product = dim_rewrite(m->atoms[0], slots, replace, user);
+        products[i] = rewrite(m->atoms[0], r);
         for (int j = 1; j < m->degree; j++)
-            product = dim_mul(product, dim_rewrite(m->atoms[j], slots, replace, user));
-        sum_add_times(&s, product, &(dim_monomial){.scale = m->scale});
+            products[i] = dim_mul(products[i], rewrite(m->atoms[j], r));
     }
-    return sum_end(&s);
+    return with_products(d, products);
+}
+
+static dim rewrite_pair(dim d, const rewriting *r)
+{
+    dim a = rewrite(d->a, r), b = rewrite(d->b, r);
+    return d->kind == DIM_DIV ? dim_div(a, b) : d->kind == DIM_MIN ? dim_min(a, b) : dim_max(a, b);
+}
+
+static dim rewrite(dim d, const rewriting *r)
+{
+    if (dim_is_const(d) || (r->slots != DIM_EVERY_ATOM && !(d->slots & r->slots)))
+        return d;
+    if (d->mark->walk == r->walk)
+        return d->mark->rewritten;
+    dim result = d->kind == DIM_SUM ? rewrite_sum(d, r)
+                 : d->b             ? rewrite_pair(d, r)
+                                    : r->replace(d, r->user);
+    *d->mark = (struct dim_mark){r->walk, .rewritten = result};
+    return result;
+}
+
+dim dim_rewrite(dim d, uint64_t slots, dim (*replace)(dim atom, void *user), void *user)
+{
+    return rewrite(d, &(rewriting){++d->cx->dim_walks, slots, replace, user});
 }

@@ -2,7 +2,10 @@
  *
  * A dim is a polynomial over atoms, kept in a normal form and interned, so equal forms are equal
  * pointers. Every dim knows an interval that holds its value. Division rounds down. It is
- * simplified as if the divisor were positive; one that is not counts as 1, so nothing traps. */
+ * simplified as if the divisor were positive; one that is not counts as 1, so nothing traps.
+ *
+ * Dims share their parts, so as a tree one may be exponentially large. A walk over one has to visit
+ * each part once, as those declared here do. */
 #ifndef IR_DIM_H
 #define IR_DIM_H
 
@@ -31,6 +34,8 @@ enum {
 };
 
 enum { DIM_MAX_DEGREE = 14, DIM_SLOTS = 64 };
+/* Of sums, divisions, minima and maxima within each other. Walks over a dim recurse. */
+enum { DIM_MAX_DEPTH = 512 };
 /* The largest value of a symbol that the user has not bounded. */
 #define DIM_SYMBOL_LIMIT INT32_MAX
 /* A slot that no loop uses and every DIM_DATA atom has, so that a rewrite can ask for those. */
@@ -49,6 +54,7 @@ struct dim_node {
     int64_t lo, hi; /* inclusive; INT64_MIN and INT64_MAX stand for no bound */
     uint64_t slots; /* the loop variables that it depends on, one bit each */
     int moment;     /* the latest of its symbols' */
+    int depth;      /* 0 for a constant or a plain symbol */
     int64_t constant;
     int n_monomials;
     const dim_monomial *monomials;
@@ -56,6 +62,7 @@ struct dim_node {
     int slot;         /* DIM_INDEX: its bit; DIM_SYMBOL: its place in cx->symbols */
     const char *name; /* DIM_SYMBOL */
     const void *data; /* DIM_DATA: what computes it */
+    struct dim_mark *mark;
 };
 
 dim dim_const(ir_context *cx, int64_t value);
@@ -71,7 +78,7 @@ dim dim_limit(dim symbol);
 dim dim_index(int slot, dim extent);
 dim dim_data(const void *data, uint64_t slots, dim extent);
 
-/* A coefficient or a degree that overflows is recorded as an error in the context. */
+/* A coefficient, a degree or a depth that overflows is recorded as an error in the context. */
 dim dim_add(dim a, dim b);
 dim dim_sub(dim a, dim b);
 dim dim_mul(dim a, dim b);
@@ -108,7 +115,7 @@ int64_t dim_evaluate(dim d, const int64_t *symbols);
 double dim_estimate(dim d);
 
 /* Replaces each DIM_INDEX and DIM_DATA atom that depends on `slots` by replace(atom); with
- * DIM_EVERY_ATOM, all of them and the symbols too. */
+ * DIM_EVERY_ATOM, all of them and the symbols too. An atom that recurs may be asked for once. */
 #define DIM_EVERY_ATOM UINT64_MAX
 dim dim_rewrite(dim d, uint64_t slots, dim (*replace)(dim atom, void *user), void *user);
 /* The sum of the monomials of d that depend on any of `slots`. */
@@ -118,7 +125,7 @@ dim dim_stride(dim d, int slot);
 
 int64_t greatest_common_divisor(int64_t a, int64_t b);
 
-/* "2*batch + 1", "min(seq, 512)" */
+/* "2*batch + 1", "min(seq, 512)". In a very long one, "..." stands for the later parts. */
 const char *dim_text(dim d);
 
 #endif

@@ -7,6 +7,19 @@
 /* The interned node that equals `node`, whose bounds and slots are filled in. */
 dim dim_intern(const struct dim_node *node);
 
+/* What the latest walk made of a dim. A walk takes its number from ++cx->dim_walks. One that starts
+ * inside another only makes that repeat some work. */
+struct dim_mark {
+    uint64_t walk;
+    union {
+        int64_t value;
+        dim rewritten;
+        struct dim_interval {
+            dim lo, hi;
+        } interval;
+    };
+};
+
 /* Any dim as a polynomial: an atom is one monomial. */
 int dim_monomial_count(dim d);
 dim_monomial dim_monomial_at(dim d, int i);

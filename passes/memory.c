@@ -130,20 +130,41 @@ static dim pack_fixed(timeline *t)
     return dim_const(t->cx, total);
 }
 
+/* The first is likely the largest, and so most often proves to be. Long lists are halved, to keep
+ * the result shallow where nothing can be proved. */
+static dim largest_of(const dim *sizes, int count)
+{
+    enum { SHORT_LIST = 32 };
+    if (count > SHORT_LIST) {
+        dim early = largest_of(sizes, count / 2);
+        return dim_max(early, largest_of(sizes + count / 2, count - count / 2));
+    }
+    dim largest = sizes[0];
+    for (int i = 1; i < count; i++)
+        largest = dim_max(largest, sizes[i]);
+    return largest;
+}
+
 static dim pack_symbolic(timeline *t, dim end)
 {
+    arena *a = &t->cx->arena;
     life_list list = owners(t, false);
-    dim *sizes = NEW_ARRAY(&t->cx->arena, dim, list.count + 1);
-    occupancy slots = occupancy_create(&t->cx->arena, t->now);
+    dim_sequence *sizes = NEW_ARRAY(a, dim_sequence, list.count + 1);
+    occupancy slots = occupancy_create(a, t->now);
+    map listed = {0};
     for (int i = 0; i < list.count; i++) {
         life *l = list.at[i];
         l->slot = (int)take_lowest(&slots, l, 1);
-        sizes[l->slot] = sizes[l->slot] ? dim_max(sizes[l->slot], l->size) : l->size;
+        int key[] = {l->slot, l->size->id};
+        void **known = map_slot(a, &listed, key, sizeof key);
+        if (!*known)
+            PUSH(a, sizes[l->slot], l->size);
+        *known = l;
     }
-    dim *offsets = NEW_ARRAY(&t->cx->arena, dim, list.count);
-    for (int slot = 0; sizes[slot]; slot++) {
+    dim *offsets = NEW_ARRAY(a, dim, list.count);
+    for (int slot = 0; sizes[slot].count; slot++) {
         offsets[slot] = end;
-        end = dim_add(end, sizes[slot]);
+        end = dim_add(end, largest_of(sizes[slot].at, sizes[slot].count));
     }
     for (int i = 0; i < list.count; i++)
         list.at[i]->buffer->offset = offsets[list.at[i]->slot];

@@ -127,7 +127,7 @@ static int64_t value_at(world *w, dim d, int point)
     int64_t symbols[SYMBOLS];
     for (int i = 0; i < SYMBOLS; i++)
         symbols[i] = w->pool[i].at[point];
-    return dim_evaluate(dim_rewrite(d, UINT64_MAX, index_value, &(place){w, point}), symbols);
+    return dim_evaluate(dim_rewrite(d, ~DIM_ANY_DATA, index_value, &(place){w, point}), symbols);
 }
 
 static void expect(const world *w, bool holds, const char *claim, dim a, dim b)
