@@ -103,6 +103,19 @@ int ir_body_count(const ir_node *node)
     return node->op == IR_IF ? 2 : node->op == IR_WHILE;
 }
 
+bool ir_any_node(const ir_graph *g, bool (*test)(const ir_node *node))
+{
+    for (int i = 0; i < g->nodes.count; i++) {
+        const ir_node *node = g->nodes.at[i];
+        if (test(node))
+            return true;
+        for (int body = 0; body < ir_body_count(node); body++)
+            if (ir_any_node(node->attrs.bodies[body], test))
+                return true;
+    }
+    return false;
+}
+
 ir_type ir_port_type(const ir_port *port)
 {
     return port->is_complex ? ir_type_of_pairs(&port->value->type) : port->value->type;

@@ -238,6 +238,9 @@ typedef struct ir_graph {
     const struct ir_graph *extends;
 } ir_graph;
 
+/* Whether the test holds for some node of the graph or of its bodies. */
+bool ir_any_node(const ir_graph *g, bool (*test)(const ir_node *node));
+
 const ir_port *ir_state_input(const ir_graph *g, int state);
 const ir_port *ir_state_output(const ir_graph *g, int state);
 /* The symbols that a caller sees: all that are given or kept, and then those found for outputs. */

@@ -60,6 +60,12 @@ static bool search_scaled(ir_builder *b, ir_value x, scaled *s, int reach)
     return true;
 }
 
+bool converts_integers(const ir_node *node)
+{
+    return node->op == IR_CONVERT && (ir_is_integer(node->operands[0]->type.dtype) ||
+                                      ir_is_integer(node->results->type.dtype));
+}
+
 bool find_scaled(ir_builder *b, ir_value x, scaled *parts)
 {
     return x->type.dtype == IR_F32 && search_scaled(b, x, parts, REACH);

@@ -27,5 +27,7 @@ ir_value flip_sign(ir_builder *b, ir_value bytes);
 /* No element of an integer value is further from 0. */
 double magnitude(ir_value x);
 bool is_all_zero(ir_builder *b, ir_value x);
+/* Nothing is quantized in a graph that has no such node. */
+bool converts_integers(const ir_node *node);
 
 #endif

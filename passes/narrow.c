@@ -2,6 +2,7 @@
 #include "passes/narrow.h"
 
 #include "ir/pass_only.h"
+#include "passes/dequantized.h"
 #include "passes/reduced.h"
 #include "passes/widen.h"
 
@@ -128,6 +129,9 @@ static ir_value rewrite(ir_builder *b, const ir_node *node, const ir_value *oper
 
 const ir_graph *narrow_weights(const ir_graph *g, const ir_cpu *cpu, const plan_options *options)
 {
+    if (options->storage == PLAN_AS_GIVEN && options->precision != PLAN_REDUCED &&
+        !ir_any_node(g, converts_integers))
+        return g;
     narrowing n = {.cpu = cpu, .storage = options->storage, .precision = options->precision};
     survey(&n, g);
     return ir_rewrite(g, rewrite, &n);

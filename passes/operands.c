@@ -220,12 +220,17 @@ static ir_value lay_out_join(ir_builder *b, const ir_node *node, ir_value x, con
     return under_views(x)->node->op == IR_PARAM ? ir_join(b, copy(b, x, &l), axis) : NULL;
 }
 
+static bool has_layout(const ir_node *node)
+{
+    return node->op == IR_JOIN || node->op == IR_DOT || node->op == IR_CONV;
+}
+
 static ir_value lay_out(ir_builder *b, const ir_node *node, const ir_value *operands, void *axes)
 {
+    if (!has_layout(node))
+        return NULL;
     if (node->op == IR_JOIN)
         return lay_out_join(b, node, operands[0], axes);
-    if (node->op != IR_DOT && node->op != IR_CONV)
-        return NULL;
     if (dim_estimate(ir_shape_count(ir_builder_context(b), &operands[1]->type.shape)) < 1 ||
         (node->op == IR_DOT && reads_cache(operands[1])))
         return NULL;
@@ -235,6 +240,8 @@ static ir_value lay_out(ir_builder *b, const ir_node *node, const ir_value *oper
 
 const ir_graph *lay_out_operands(const ir_graph *g)
 {
+    if (!ir_any_node(g, has_layout))
+        return g;
     map axes = {0};
     record_inner_axes(g, &axes);
     return ir_rewrite(g, lay_out, &axes);

@@ -155,5 +155,5 @@ static ir_value rewrite(ir_builder *b, const ir_node *node, const ir_value *oper
 
 const ir_graph *run_in_integers(const ir_graph *g, ir_dtype activations)
 {
-    return ir_rewrite(g, rewrite, &activations);
+    return ir_any_node(g, converts_integers) ? ir_rewrite(g, rewrite, &activations) : g;
 }

@@ -167,8 +167,16 @@ static ir_value relax_node(ir_builder *b, const ir_node *node, const ir_value *o
     return node->op == IR_DOT ? normalize_after_product(b, operands[0], operands[1]) : NULL;
 }
 
+/* A softmax before a product has both. */
+static bool divides_or_reduces(const ir_node *node)
+{
+    return node->op == IR_DIV || node->op == IR_REDUCE;
+}
+
 const ir_graph *relax(const ir_graph *g)
 {
+    if (!ir_any_node(g, divides_or_reduces))
+        return g;
     map touchy = {0};
     find_touchy_nodes(g, false, &touchy);
     return ir_rewrite(g, relax_node, &touchy);

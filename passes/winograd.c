@@ -216,8 +216,11 @@ static ir_value convolve(ir_builder *b, const variant *v, ir_value x, ir_value f
         &(ir_shape){4, {in[0], channels, dim_mul(rows, side), dim_mul(columns, side)}});
 }
 
-static bool is_candidate(const ir_node *node, ir_value w)
+static bool is_candidate(const ir_node *node)
 {
+    if (node->op != IR_CONV)
+        return false;
+    ir_value w = node->operands[1];
     const ir_type *type = &node->results[0].type;
     if (type->dtype != IR_F32 || type->shape.rank != 4 || node->attrs.groups != 1 ||
         !viewed_constant(w))
@@ -237,7 +240,7 @@ static ir_value crop(ir_builder *b, ir_value x, const ir_shape *shape)
 
 static ir_value rewrite(ir_builder *b, const ir_node *node, const ir_value *operands, void *cpu)
 {
-    if (node->op != IR_CONV || !is_candidate(node, operands[1]))
+    if (!is_candidate(node))
         return NULL;
     ir_context *cx = ir_builder_context(b);
     ir_value x = operands[0], w = operands[1];
@@ -264,5 +267,5 @@ static ir_value rewrite(ir_builder *b, const ir_node *node, const ir_value *oper
 
 const ir_graph *use_winograd(const ir_graph *g, const ir_cpu *cpu)
 {
-    return ir_rewrite(g, rewrite, (void *)cpu);
+    return ir_any_node(g, is_candidate) ? ir_rewrite(g, rewrite, (void *)cpu) : g;
 }

@@ -79,11 +79,16 @@ static ir_value multiply_pairs(const contraction *c)
     return multiply_words(c, x, ir_convert(c->b, c->w, IR_I16), IR_MUL_PAIRS);
 }
 
+static bool is_integer_product(const ir_node *node)
+{
+    return (node->op == IR_DOT || node->op == IR_CONV) && node->results->type.dtype == IR_I32;
+}
+
 static ir_value rewrite(ir_builder *b, const ir_node *node, const ir_value *operands, void *user)
 {
     const ir_cpu *cpu = user;
     contraction c;
-    if (node->results->type.dtype != IR_I32 || !find_contraction(b, node, operands, &c))
+    if (!is_integer_product(node) || !find_contraction(b, node, operands, &c))
         return NULL;
     ir_value y = cpu->byte_dot ? multiply_quads(&c, first_bytes(cpu)) : NULL;
     return y ? y : multiply_pairs(&c);
@@ -91,5 +96,5 @@ static ir_value rewrite(ir_builder *b, const ir_node *node, const ir_value *oper
 
 const ir_graph *multiply_in_words(const ir_graph *g, const ir_cpu *cpu)
 {
-    return ir_rewrite(g, rewrite, (void *)cpu);
+    return ir_any_node(g, is_integer_product) ? ir_rewrite(g, rewrite, (void *)cpu) : g;
 }
