@@ -6,6 +6,8 @@
 
 /* LLVM's register allocator takes time quadratic in the number of calls in a function. */
 enum { STEPS_PER_FUNCTION = 32 };
+/* Past this, the calls of kernels take longer to compile than the kernels do. */
+enum { MANY_STEPS = 1024 };
 
 typedef struct body {
     unit *u;
@@ -63,16 +65,17 @@ static void emit_kernels(body *b)
     }
 }
 
-static ll_value buffer_address(body *b, const plan_buffer *buffer)
+static ll_value operand_address(body *b, const plan_operand *operand)
 {
     ll *l = b->u->l;
-    ll_value start = buffer->place == PLAN_WEIGHTS ? b->weights : b->workspace;
+    const plan_buffer *buffer = operand->buffer;
+    ll_value place = buffer->place == PLAN_WEIGHTS ? b->weights : b->workspace;
     if (buffer->place == PLAN_STATE)
-        start = state_address(l, 0);
+        place = state_address(l, 0);
     if (buffer->place == PLAN_ARGUMENT)
-        start = ll_load_pointer(l, ll_parameter(l, 2), buffer->argument);
-    return buffer->offset ? ll_offset(l, start, IR_U8, ll_dim(l, buffer->offset, &b->scope))
-                          : start;
+        place = ll_load_pointer(l, ll_parameter(l, 2), buffer->argument);
+    dim offset = operand->start ? dim_add(buffer->offset, operand->start) : buffer->offset;
+    return ll_offset(l, place, IR_U8, ll_dim(l, offset, &b->scope));
 }
 
 static void call_probe(unit *u, int64_t step)
@@ -104,7 +107,7 @@ static void pass_operands(body *b, const plan_step *step)
     ll *l = b->u->l;
     for (int i = 0; i < step->operands.count; i++)
         ll_set(l, b->frame, POINTER(l, FRAME_OPERANDS + i),
-               buffer_address(b, step->operands.at[i].buffer));
+               operand_address(b, &step->operands.at[i]));
 }
 
 static void emit_kernel_step(body *b, const plan_step *step)
@@ -139,7 +142,7 @@ static void emit_guard(body *b, const ir_guard *guard)
 static void emit_measure(body *b, const plan_step *step)
 {
     ll *l = b->u->l;
-    ll_value x = ll_load(l, buffer_address(b, step->operands.at[0].buffer), IR_I64, 1, NULL);
+    ll_value x = ll_load(l, operand_address(b, &step->operands.at[0]), IR_I64, 1, NULL);
     x = ll_binary(l, IR_MIN, IR_I64, x, ll_dim(l, step->symbol->a, &b->scope));
     x = ll_binary(l, IR_MAX, IR_I64, x, ll_int(l, 0));
     ll_set(l, ll_parameter(l, 1), WORD(step->symbol->slot), x);
@@ -168,8 +171,7 @@ static void emit_call_step(body *b, const plan_step *step, ll_value function)
 static void emit_branch(body *b, const plan_step *step, const ll_value sides[2])
 {
     ll *l = b->u->l;
-    ll_value condition =
-        ll_load(l, buffer_address(b, step->operands.at[0].buffer), IR_BOOL, 1, NULL);
+    ll_value condition = ll_load(l, operand_address(b, &step->operands.at[0]), IR_BOOL, 1, NULL);
     for (int side = 0; side < 2; side++) {
         ll_value taken = side == 0 ? condition : ll_not(l, condition);
         ll_branch branch = ll_if_begin(l, taken, LL_EITHER_WAY, 0, NULL);
@@ -181,7 +183,7 @@ static void emit_branch(body *b, const plan_step *step, const ll_value sides[2])
 static void emit_loop(body *b, const plan_step *step, ll_value turn)
 {
     ll *l = b->u->l;
-    ll_value condition = buffer_address(b, step->operands.at[0].buffer);
+    ll_value condition = operand_address(b, &step->operands.at[0]);
     ll_value starts = ll_load(l, condition, IR_BOOL, 1, NULL);
     ll_branch branch = ll_if_begin(l, starts, LL_EITHER_WAY, 0, NULL);
     ll_cycle cycle = ll_cycle_begin(l, 0, NULL);
@@ -193,7 +195,10 @@ static void emit_loop(body *b, const plan_step *step, ll_value turn)
 static ll_value begin_function(body *b)
 {
     const char *suffix = arena_printf(&b->u->l->cx->arena, ".%s.steps", b->plan->cpu->name);
-    return unit_function(b->u, suffix, "ippp");
+    ll_value function = unit_function(b->u, suffix, "ippp");
+    if (b->plan->kernel_steps.count > MANY_STEPS)
+        ll_compile_hastily(b->u->l);
+    return function;
 }
 
 /* The steps of a function use one frame, so the stack does not grow with the model. */

@@ -80,9 +80,10 @@ static void check_tensors(unit *u, ll_value dims, ll_value tensors, ll_value siz
 {
     ll *l = u->l;
     const ir_graph *g = u->program->graph;
-    ll_dim_scope scope = unit_scope(u, dims);
+    dim_sequence bytes = {0};
     for (int i = 0; i < tensor_count(g); i++)
-        ll_set(l, sizes, WORD(i), ll_dim(l, tensor_bytes(g, i), &scope));
+        PUSH(&l->cx->arena, bytes, tensor_bytes(g, i));
+    store_dims(u, sizes, bytes, dims);
 
     ll_loop each = ll_loop_begin(l, ll_int(l, 0), ll_int(l, tensor_count(g)), 1, 0, NULL);
     span own = tensor_span(l, tensors, sizes, each.index);
@@ -175,19 +176,26 @@ static void emit_untyped_run(unit *u, ll_value locked)
     ll_return(l, status);
 }
 
-/* NAME_run(context, [dims], tensors..) */
+/* NAME_run(context, [dims], tensors..). LLVM takes time quadratic in the number of parameters, so
+ * only the first few are named. */
 static void emit_typed_run(unit *u)
 {
+    enum { MOST_NAMED = 32 };
     ll *l = u->l;
     int count = tensor_count(u->program->graph), first = takes_dims(u->program) ? 2 : 1;
-    char *signature = NEW_ARRAY(&l->cx->arena, char, first + count + 2);
-    signature[0] = 'i';
-    memset(signature + 1, 'p', (size_t)first + (size_t)count);
-    ll_export(unit_function(u, "_run", signature), u->hidden);
+    int named = MIN(count, MOST_NAMED);
+    char letters[sizeof "ipp" + MOST_NAMED] = "i";
+    memset(letters + 1, 'p', (size_t)first + (size_t)named);
+    LLVMTypeRef type = (named < count ? ll_open_signature : ll_signature)(l, letters);
+    ll_export(unit_function_of_type(u, "_run", type), u->hidden);
 
     ll_value tensors = ll_stack(l, count);
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < named; i++)
         ll_set(l, tensors, POINTER(l, i), ll_parameter(l, first + i));
+    if (named < count) {
+        ll_value rest = ll_offset(l, tensors, IR_U8, ll_int(l, (int64_t)POINTER(l, named)));
+        ll_move(l, rest, ll_further_pointers(l), (int64_t)POINTER(l, count - named));
+    }
     ll_value dims = takes_dims(u->program) ? ll_parameter(l, 1) : ll_null(l);
     ll_return(l, ll_call_declared(l, u->run, (ll_value[]){ll_parameter(l, 0), dims, tensors}));
 }

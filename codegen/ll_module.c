@@ -16,13 +16,54 @@ static LLVMTypeRef letter_type(ll *l, char letter)
     }
 }
 
-LLVMTypeRef ll_signature(ll *l, const char *letters)
+static LLVMTypeRef function_type(ll *l, const char *letters, bool variadic)
 {
     size_t count = strlen(letters);
     LLVMTypeRef *types = NEW_ARRAY(&l->cx->arena, LLVMTypeRef, count);
     for (size_t i = 0; i < count; i++)
         types[i] = letter_type(l, letters[i]);
-    return LLVMFunctionType(types[0], types + 1, (unsigned)count - 1, false);
+    return LLVMFunctionType(types[0], types + 1, (unsigned)count - 1, variadic);
+}
+
+LLVMTypeRef ll_signature(ll *l, const char *letters)
+{
+    return function_type(l, letters, false);
+}
+
+LLVMTypeRef ll_open_signature(ll *l, const char *letters)
+{
+    return function_type(l, letters, true);
+}
+
+/* A va_list begins with their address, but in System V's for x86-64 two counts come before it. */
+ll_value ll_further_pointers(ll *l)
+{
+    enum { VA_LIST_WORDS = 4 };
+    static const char name[] = "llvm.va_start";
+    ll_value list = ll_stack(l, VA_LIST_WORDS);
+    int n_types = LLVMIntrinsicIsOverloaded(LLVMLookupIntrinsicID(name, strlen(name)));
+    ll_call_declared(l, ll_intrinsic(l, name, n_types, &(LLVMTypeRef){ll_pointer_type(l)}), &list);
+    bool counts = l->platform->arch == IR_ARCH_X86_64 && l->platform->format != IR_COFF;
+    return ll_get(l, list, counts ? 2 * sizeof(int32_t) : 0, 'p');
+}
+
+void ll_compile_hastily(ll *l)
+{
+    LLVMAddAttributeAtIndex(l->function, LLVMAttributeFunctionIndex, ll_attribute(l, "optnone", 0));
+    LLVMAddAttributeAtIndex(l->function, LLVMAttributeFunctionIndex,
+                            ll_attribute(l, "noinline", 0));
+}
+
+ll_bookmark ll_pause(ll *l)
+{
+    return (ll_bookmark){l->function, l->cpu, LLVMGetInsertBlock(l->builder)};
+}
+
+void ll_resume(ll *l, ll_bookmark place)
+{
+    l->function = place.function;
+    l->cpu = place.cpu;
+    LLVMPositionBuilderAtEnd(l->builder, place.block);
 }
 
 ll_value ll_parameter(ll *l, int index)
@@ -128,10 +169,15 @@ void ll_zero(ll *l, ll_value address, int64_t size)
     LLVMBuildMemSet(l->builder, address, ll_constant(l, IR_U8, 0), ll_int(l, size), 1);
 }
 
+void ll_move(ll *l, ll_value to, ll_value from, int64_t size)
+{
+    LLVMBuildMemCpy(l->builder, to, 1, from, 1, ll_int(l, size));
+}
+
 void ll_copy(ll *l, ll_value address, const void *data, int64_t size)
 {
     ll_value bytes = LLVMConstStringInContext(l->context, data, (unsigned)size, true);
-    LLVMBuildMemCpy(l->builder, address, 1, constant_global(l, NULL, bytes, 1), 1, ll_int(l, size));
+    ll_move(l, address, constant_global(l, NULL, bytes, 1), size);
 }
 
 ll_value ll_stack(ll *l, int count)

@@ -11,6 +11,22 @@ LLVMTypeRef ll_signature(ll *l, const char *letters);
 ll_value ll_parameter(ll *l, int index);
 /* One of type z, as a u64. */
 ll_value ll_size_parameter(ll *l, int index);
+/* As ll_signature, for a function that takes any number of pointers after more than fit in
+ * registers. Every ABI lays those side by side on the stack, whether or not the caller declares
+ * them, and ll_further_pointers gives their address. Only in a function's first block. */
+LLVMTypeRef ll_open_signature(ll *l, const char *letters);
+ll_value ll_further_pointers(ll *l);
+/* Has LLVM spend little time on the function being written, which must have no loop that matters.
+ */
+void ll_compile_hastily(ll *l);
+/* Where the writing stands, to come back to after another function. */
+typedef struct ll_bookmark {
+    ll_value function;
+    const ir_cpu *cpu;
+    LLVMBasicBlockRef block;
+} ll_bookmark;
+ll_bookmark ll_pause(ll *l);
+void ll_resume(ll *l, ll_bookmark place);
 /* Lets the linker see a function or a global; other shared libraries too, unless `hidden`. */
 void ll_export(ll_value global, bool hidden);
 /* A function that the linker is to find. */
@@ -36,6 +52,7 @@ ll_value ll_is_null(ll *l, ll_value pointer);
 ll_value ll_get(ll *l, ll_value record, size_t offset, char letter);
 void ll_set(ll *l, ll_value record, size_t offset, ll_value x);
 void ll_zero(ll *l, ll_value address, int64_t size);
+void ll_move(ll *l, ll_value to, ll_value from, int64_t size);
 /* Bytes from this process, by way of read-only data. */
 void ll_copy(ll *l, ll_value address, const void *data, int64_t size);
 /* Room for `count` pointers or i64. Only in a function's first block. */

@@ -144,8 +144,8 @@ static ll_dim_scope checked_scope(unit *u, bool reads_dims)
 }
 
 /* The same with all of a NAME_dims, whose other fields may not have been set yet, and so are
- * clamped to their ranges. */
-static ll_dim_scope whole_scope(unit *u)
+ * clamped to their ranges. Gives the array of the symbols. */
+static ll_value all_symbols(unit *u)
 {
     ll *l = u->l;
     const program *p = u->program;
@@ -157,7 +157,7 @@ static ll_dim_scope whole_scope(unit *u)
         ll_set(l, symbols, WORD(p->dims.at[i]->slot),
                ll_binary(l, IR_MAX, IR_I64, x, ll_int(l, 0)));
     }
-    return unit_scope(u, symbols);
+    return symbols;
 }
 
 static void emit_capacities(unit *u)
@@ -165,9 +165,10 @@ static void emit_capacities(unit *u)
     ll *l = u->l;
     const ir_graph *g = u->program->graph;
     u->capacities = unit_function(u, ".capacities", "ipp");
-    ll_dim_scope scope = whole_scope(u);
+    dim_sequence counts = {0};
     for (int i = 0; i < tensor_count(g); i++)
-        ll_set(l, ll_parameter(l, 1), WORD(i), ll_dim(l, tensor_capacity(g, i), &scope));
+        PUSH(&l->cx->arena, counts, tensor_capacity(g, i));
+    store_dims(u, ll_parameter(l, 1), counts, all_symbols(u));
     ll_return(l, ll_int32(l, TG_OK));
 }
 
@@ -176,12 +177,13 @@ static void emit_shapes(unit *u)
     ll *l = u->l;
     const ir_graph *g = u->program->graph;
     u->shapes = unit_function(u, ".shapes", "ipp");
-    ll_dim_scope scope = whole_scope(u);
-    for (int i = 0, at = 0; i < tensor_count(g); i++) {
+    dim_sequence extents = {0};
+    for (int i = 0; i < tensor_count(g); i++) {
         ir_shape shape = ir_port_type(tensor_port(g, i)).shape;
         for (int axis = 0; axis < shape.rank; axis++)
-            ll_set(l, ll_parameter(l, 1), WORD(at++), ll_dim(l, shape.at[axis], &scope));
+            PUSH(&l->cx->arena, extents, shape.at[axis]);
     }
+    store_dims(u, ll_parameter(l, 1), extents, all_symbols(u));
     ll_return(l, ll_int32(l, TG_OK));
 }
 

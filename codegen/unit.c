@@ -12,11 +12,15 @@ void emit_unit(unit *u)
     emit_init(u);
 }
 
-ll_value unit_function(unit *u, const char *suffix, const char *signature)
+ll_value unit_function_of_type(unit *u, const char *suffix, LLVMTypeRef type)
 {
     const char *name = arena_printf(&u->l->cx->arena, "%s%s", u->name, suffix);
-    const ir_cpu *cpu = ir_baseline_cpu(u->program->target);
-    return ll_function(u->l, name, ll_signature(u->l, signature), cpu);
+    return ll_function(u->l, name, type, ir_baseline_cpu(u->program->target));
+}
+
+ll_value unit_function(unit *u, const char *suffix, const char *signature)
+{
+    return unit_function_of_type(u, suffix, ll_signature(u->l, signature));
 }
 
 typedef struct symbol_source {
@@ -36,6 +40,31 @@ ll_dim_scope unit_scope(unit *u, ll_value dims)
     symbol_source *source = NEW(a, symbol_source);
     *source = (symbol_source){u->l, dims};
     return (ll_dim_scope){.atom = load_symbol, .user = source, .known = NEW(a, map)};
+}
+
+/* LLVM takes time quadratic in the stores of one block, so many go to functions of their own. */
+void store_dims(unit *u, ll_value words, dim_sequence values, ll_value dims)
+{
+    enum { MOST_STORES = 64 };
+    ll *l = u->l;
+    if (values.count <= MOST_STORES) {
+        ll_dim_scope scope = unit_scope(u, dims);
+        for (int i = 0; i < values.count; i++)
+            ll_set(l, words, WORD(i), ll_dim(l, values.at[i], &scope));
+        return;
+    }
+    int length = MAX(MOST_STORES, values.count / MOST_STORES + 1);
+    for (int first = 0; first < values.count; first += length) {
+        ll_bookmark caller = ll_pause(l);
+        ll_value part = unit_function(u, ".store", "vpp");
+        ll_compile_hastily(l);
+        dim_sequence own = {values.at + first, MIN(length, values.count - first)};
+        store_dims(u, ll_parameter(l, 0), own, ll_parameter(l, 1));
+        ll_return(l, NULL);
+        ll_resume(l, caller);
+        ll_call_declared(l, part,
+                         (ll_value[]){ll_offset(l, words, IR_I64, ll_int(l, first)), dims});
+    }
 }
 
 ll_value guard_fails(unit *u, const ir_guard *guard, const ll_dim_scope *scope)

@@ -57,8 +57,11 @@ void state_end_call(unit *u, ll_value symbols, ll_value status);
 
 /* Starts the function NAME`suffix`, in instructions that every CPU of the platform has. */
 ll_value unit_function(unit *u, const char *suffix, const char *signature);
+ll_value unit_function_of_type(unit *u, const char *suffix, LLVMTypeRef type);
 /* Where symbols are read from the array `dims`. It remembers nothing yet. */
 ll_dim_scope unit_scope(unit *u, ll_value dims);
+/* Writes the values to the array `words`, reading symbols from the array `dims`. */
+void store_dims(unit *u, ll_value words, dim_sequence values, ll_value dims);
 ll_value guard_fails(unit *u, const ir_guard *guard, const ll_dim_scope *scope);
 /* `message` after the node's name. The file's is left out, so that it cannot change the object. */
 ll_value detail_text(unit *u, const ir_origin *origin, const char *message);

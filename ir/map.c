@@ -10,6 +10,12 @@
 #define uthash_fatal(message) longjmp(*a->escape, 1)
 #include <uthash.h>
 
+/* Most maps serve one kernel or one step, and stay small. */
+#undef HASH_INITIAL_NUM_BUCKETS
+#undef HASH_INITIAL_NUM_BUCKETS_LOG2
+#define HASH_INITIAL_NUM_BUCKETS_LOG2 2U
+#define HASH_INITIAL_NUM_BUCKETS (1U << HASH_INITIAL_NUM_BUCKETS_LOG2)
+
 struct map_entry {
     UT_hash_handle hh;
     void *value;

@@ -95,14 +95,25 @@ plan_buffer *buffer_of(kernel_maker *m, ir_context *cx, const array *a)
     return *buffer;
 }
 
-static int operand_number(forming *f, const array *a, plan_access access)
+/* The bytes of an offset that no loop changes, if they are whole words, as loads of those need. */
+static dim fixed_bytes(const array *a, dim offset)
+{
+    dim fixed = dim_sub(offset, dim_part(offset, UINT64_MAX));
+    dim bytes = dim_muli(fixed, ir_dtypes[a->type.dtype].size);
+    return dim_exact_div(bytes, dim_const(bytes->cx, sizeof(int32_t))) ? bytes
+                                                                       : dim_const(bytes->cx, 0);
+}
+
+/* The first offset that an operand is used at decides where its pointer is. */
+static int operand_number(forming *f, const array *a, plan_access access, dim offset)
 {
     plan_buffer *buffer = buffer_of(f->maker, f->cx, a);
     int i = 0;
     while (i < f->step->operands.count && f->step->operands.at[i].buffer != buffer)
         i++;
     if (i == f->step->operands.count) {
-        PUSH(&f->cx->arena, f->step->operands, (plan_operand){.buffer = buffer});
+        PUSH(&f->cx->arena, f->step->operands,
+             (plan_operand){.buffer = buffer, .start = fixed_bytes(a, offset)});
         f->step->bytes = dim_add(f->step->bytes, buffer->bytes);
     }
     f->step->operands.at[i].access |= access;
@@ -115,25 +126,27 @@ static void make_address(term_node *memory, void *user)
     const array *a = memory->array;
     const tile_array *in_scratch = find_scratch(f->p, a);
     scratch_tile tile = {.offset = dim_const(f->cx, 0)};
-    if (in_scratch) {
+    if (in_scratch)
         tile = f->tiles[in_scratch - f->p->scratch];
-        memory->operand = SCRATCH_OPERAND;
-    } else {
+    else
         tile.strides = layout_strides(f->cx, &a->layout, &a->type);
-        memory->operand = operand_number(f, a, memory->kind == TERM_LOAD ? PLAN_READ : PLAN_WRITE);
-    }
     dim *address = NEW_ARRAY(&f->cx->arena, dim, 3);
-    address[ADDRESS_OFFSET] = tile.offset;
+    dim offset = tile.offset;
     address[ADDRESS_PANEL_STRIDE] = tile.strides.panel;
     for (int axis = 0; axis < memory->n_dims; axis++)
         if (a->layout.panel && axis == a->layout.order[memory->n_dims - 1])
             address[ADDRESS_COLUMN] = memory->dims[axis];
         else
-            address[ADDRESS_OFFSET] = dim_add(address[ADDRESS_OFFSET],
-                                              dim_mul(memory->dims[axis], tile.strides.of[axis]));
+            offset = dim_add(offset, dim_mul(memory->dims[axis], tile.strides.of[axis]));
+    int size = ir_dtypes[a->type.dtype].size;
+    memory->operand = SCRATCH_OPERAND;
+    if (!in_scratch) {
+        plan_access access = memory->kind == TERM_LOAD ? PLAN_READ : PLAN_WRITE;
+        memory->operand = operand_number(f, a, access, offset);
+        offset = dim_sub(offset, dim_divi(f->step->operands.at[memory->operand].start, size));
+    }
     /* A load of whole words counts in those. */
-    address[ADDRESS_OFFSET] = dim_divi(address[ADDRESS_OFFSET], ir_dtypes[memory->dtype].size /
-                                                                    ir_dtypes[a->type.dtype].size);
+    address[ADDRESS_OFFSET] = dim_divi(offset, ir_dtypes[memory->dtype].size / size);
     memory->array = NULL;
     memory->panel = a->layout.panel;
     memory->dims = address;
@@ -157,9 +170,14 @@ static void form_stage(forming *f, const stage *s, nest *n)
 }
 
 /* Whether the sink reads an operand only where it then writes, and nothing else touches it. */
-static bool can_overwrite(const kernel *k, int operand)
+static bool can_overwrite(const forming *f, int operand)
 {
+    const kernel *k = f->kernel;
+    const plan_operand *operands = f->step->operands.at;
     term root = k->stages[k->n_stages - 1].root;
+    if (root->operand == SCRATCH_OPERAND ||
+        operands[operand].start != operands[root->operand].start)
+        return false;
     for (int i = 0; i < k->n_stages; i++) {
         term_list parts = term_parts(k->stages[i].root);
         for (int j = 0; j < parts.count; j++) {
@@ -183,7 +201,7 @@ static void find_overwritable(forming *f)
         plan_operand *operand = &f->step->operands.at[i];
         const plan_buffer *read = operand->buffer;
         if (read->place == PLAN_WORKSPACE && read->bytes == written->bytes &&
-            read->dtype == written->dtype && can_overwrite(f->kernel, i))
+            read->dtype == written->dtype && can_overwrite(f, i))
             operand->spent_by = (plan_buffer *)written;
     }
 }
@@ -199,7 +217,7 @@ static void add_loops_to_key(arena *a, key *k, const loop_list *loops)
     PUSH(a, *k, NULL);
 }
 
-/* An equal kernel that was made before, or else this one, scheduled. */
+/* An equal kernel that was made before, or else a copy of this one, scheduled. */
 static const kernel *share(forming *f)
 {
     arena *a = &f->cx->arena;
@@ -213,8 +231,12 @@ static const kernel *share(forming *f)
     }
     void **known = map_slot(a, &f->maker->kernels, id.at, (size_t)id.count * sizeof *id.at);
     if (!*known) {
+        plan *whole = f->maker->plan;
+        whole->scratch_bytes = dim_max(whole->scratch_bytes, k->scratch_bytes);
+        k = arena_copy(a, k, sizeof *k);
+        k->stages = arena_copy(a, k->stages, (size_t)k->n_stages * sizeof *k->stages);
         k->number = f->maker->n_kernels++;
-        schedule_kernel(k, f->maker->plan->cpu);
+        schedule_kernel(k, whole->cpu);
         *known = k;
     }
     return *known;
@@ -254,14 +276,9 @@ plan_step *make_kernel_step(kernel_maker *m, const pipeline *p)
 {
     const nest *sink = p->stages[0].nest;
     ir_context *cx = sink->root->pool->cx;
-    forming f = {.maker = m,
-                 .cx = cx,
-                 .p = p,
-                 .kernel = NEW(&cx->arena, kernel),
-                 .step = NEW(&cx->arena, plan_step)};
-    kernel *k = f.kernel;
-    k->n_stages = p->n_stages;
-    k->stages = NEW_ARRAY(&cx->arena, nest, p->n_stages);
+    m->drafts = m->drafts ? m->drafts : NEW_ARRAY(&cx->arena, nest, MAX_STAGES);
+    kernel *k = &(kernel){.n_stages = p->n_stages, .stages = m->drafts};
+    forming f = {.maker = m, .cx = cx, .p = p, .kernel = k, .step = NEW(&cx->arena, plan_step)};
     k->scratch_bytes = f.step->bytes = dim_const(cx, 0);
     for (int i = 0; i < sink->loops.count; i++) {
         int g = sink->target.array->layout.order[i];
@@ -273,7 +290,6 @@ plan_step *make_kernel_step(kernel_maker *m, const pipeline *p)
         form_stage(&f, &p->stages[p->n_stages - 1 - i], &k->stages[i]);
     find_overwritable(&f);
     describe(&f);
-    m->plan->scratch_bytes = dim_max(m->plan->scratch_bytes, k->scratch_bytes);
     f.step->kernel = share(&f);
     f.step->tasks = dim_const(cx, 1);
     for (int i = 0; i < f.step->kernel->grid.count; i++)

@@ -1,5 +1,6 @@
 /* Kernels: scheduled nests that run in order for each task of a grid. A kernel names its operands
- * by number, so steps that differ only in their buffers share one. */
+ * by number, so steps that differ only in their buffers, or in where they start there, share one.
+ */
 #ifndef PASSES_KERNEL_H
 #define PASSES_KERNEL_H
 
@@ -24,6 +25,7 @@ typedef struct kernel_maker {
     plan *plan;
     plan_buffer **buffers; /* by array id */
     map kernels;
+    nest *drafts; /* room for the stages of a kernel until it proves to be new */
     int n_kernels;
     size_t weight_bytes; /* of the whole program */
 } kernel_maker;

@@ -69,8 +69,10 @@ static void end_nest(block_builder *block, nest *n, term root)
     for (int i = 0; i < parts.count; i++) {
         array *touched = parts.at[i]->array;
         if (parts.at[i]->kind == TERM_LOAD &&
-            (!touched->readers.count || touched->readers.at[touched->readers.count - 1] != n))
+            (!touched->readers.count || touched->readers.at[touched->readers.count - 1] != n)) {
             PUSH(a, touched->readers, n);
+            n->n_sources++;
+        }
         if (parts.at[i]->kind == TERM_STORE &&
             (!touched->writers.count || touched->writers.at[touched->writers.count - 1] != n))
             PUSH(a, touched->writers, n);

@@ -40,6 +40,7 @@ typedef struct nest {
     loop_list loops, reduce_loops;
     location target; /* of the root, whose axes are the first slots */
     LIST(const ir_node *) nodes;
+    int n_sources; /* the arrays that it reads */
 
     /* Its schedule. */
     bool cold;     /* the program's weights outgrow L2, so each call fetches them again */

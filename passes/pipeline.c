@@ -5,6 +5,8 @@
 
 /* No tile is longer than this, so a larger halo or stride cannot be of use. */
 enum { MAX_REACH = 1 << 20 };
+/* A kernel holds a pointer to each array that it reads, and LLVM is slow to place very many. */
+enum { MAX_SOURCES = 128 };
 /* Work on rows stays together unless it loses by this share of its cost. The estimates are no finer
  * than that, and one pass over memory is the safer guess at sizes other than the typical ones. */
 #define ROW_FAVOUR 0.2
@@ -95,10 +97,7 @@ static span shifted(span s, int axis, int64_t by)
 /* What the first `count` stages read of an array, along the sink's axis g. */
 static bool span_read(const pipeline *p, int count, const array *a, int g, span *read)
 {
-    for (int i = 0; i < a->readers.count; i++) {
-        const stage *reader = find_stage(p, a->readers.at[i]);
-        if (!reader || reader - p->stages >= count)
-            continue;
+    for (const stage *reader = p->stages; reader < p->stages + count; reader++) {
         const span *from = &reader->spans[g];
         term_list parts = term_parts(reader->nest->root);
         for (int j = 0; j < parts.count; j++) {
@@ -126,14 +125,21 @@ static bool find_store_loop(const nest *n, term store, int axis, int *slot, int6
     return false;
 }
 
+/* Each stops at the first stranger, since an array may have very many. */
+static bool has_all_writers(const pipeline *p, const array *a)
+{
+    for (int i = 0; i < a->writers.count; i++)
+        if (!find_stage(p, a->writers.at[i]))
+            return false;
+    return true;
+}
+
 static bool is_read_outside(const pipeline *p, const array *a)
 {
-    bool outside = a->place != PLAN_WORKSPACE || a->pinned;
     for (int i = 0; i < a->readers.count; i++)
-        outside |= !find_stage(p, a->readers.at[i]);
-    for (int i = 0; i < a->writers.count; i++)
-        outside |= !find_stage(p, a->writers.at[i]);
-    return outside;
+        if (!find_stage(p, a->readers.at[i]))
+            return true;
+    return a->place != PLAN_WORKSPACE || a->pinned || !has_all_writers(p, a);
 }
 
 /* Blocks of a loop start on a multiple of this, to keep vectors, panels and unrolled turns whole.
@@ -208,6 +214,7 @@ static bool follow_axis(pipeline *p, int count, stage *s, int g)
  */
 static bool claim_results(pipeline *p, int count, const nest *n)
 {
+    int sink = p->stages[0].nest->position;
     term_list parts = term_parts(n->root);
     for (int i = 0; i < parts.count; i++) {
         array *a = parts.at[i]->array;
@@ -216,16 +223,15 @@ static bool claim_results(pipeline *p, int count, const nest *n)
         if (a->pinned)
             return false;
         bool read_here = false;
-        for (int j = 0; j < a->readers.count; j++) {
+        /* They are in order, and none after the sink is a stage or in the way. */
+        for (int j = 0; j < a->readers.count && a->readers.at[j]->position <= sink; j++) {
             const stage *reader = find_stage(p, a->readers.at[j]);
-            read_here |= reader != NULL;
-            if (reader ? reader - p->stages >= count
-                       : a->readers.at[j]->position < p->stages[0].nest->position)
+            if (!reader || reader - p->stages >= count)
                 return false;
+            read_here = true;
         }
-        for (int j = 0; j < a->writers.count && read_here; j++)
-            if (!find_stage(p, a->writers.at[j]))
-                return false;
+        if (read_here && !has_all_writers(p, a))
+            return false;
         if (!is_read_outside(p, a) && !find_scratch(p, a)) {
             if (p->n_scratch == MAX_STAGES)
                 return false;
@@ -250,6 +256,14 @@ static bool may_give_up(const pipeline *p, int count, int g)
     return dim_is_const(sink->loops.at[g].extent) || (count == 1 && !nest_reduction(sink));
 }
 
+static int count_sources(const pipeline *p)
+{
+    int count = 0;
+    for (int i = 0; i < p->n_stages; i++)
+        count += p->stages[i].nest->n_sources;
+    return count;
+}
+
 /* Adds the writers of `a` as stages. */
 static bool absorb(pipeline *p, const array *a, const bool *taken)
 {
@@ -258,7 +272,7 @@ static bool absorb(pipeline *p, const array *a, const bool *taken)
     for (int i = a->writers.count - 1; i >= 0; i--) {
         const nest *n = a->writers.at[i];
         if (taken[n->position] || find_stage(p, n) || n->block != sink->block || is_serial(n) ||
-            p->n_stages == MAX_STAGES)
+            p->n_stages == MAX_STAGES || count_sources(p) + n->n_sources > MAX_SOURCES)
             return false;
         p->stages[p->n_stages++] = (stage){.nest = n};
     }
@@ -303,15 +317,15 @@ static bool is_fill(const nest *n)
 }
 
 /* The borders of one padding are too small to be kernels of their own. */
-static void gather_borders(pipeline *p, const bool *taken)
+static void gather_borders(pipeline *p, const cost_model *model)
 {
     const nest *sink = p->stages[0].nest;
-    const array *a = sink->target.array;
-    for (int i = a->writers.count - 1; i >= 0 && p->n_stages < MAX_STAGES; i--) {
-        const nest *n = a->writers.at[i];
-        if (n->position == sink->position - p->n_stages && n->block == sink->block && is_fill(n) &&
-            !taken[n->position])
-            p->stages[p->n_stages++] = (stage){.nest = n};
+    for (int i = sink->position - 1; i >= 0 && p->n_stages < MAX_STAGES; i--) {
+        const nest *n = model->all[i];
+        if (n->target.array != sink->target.array || n->block != sink->block || !is_fill(n) ||
+            model->taken[i])
+            return;
+        p->stages[p->n_stages++] = (stage){.nest = n};
     }
 }
 
@@ -369,7 +383,7 @@ static double best_pipeline(cost_model *model, const nest *sink, pipeline *best)
     begin_pipeline(best, sink);
     double least = cost_through(model, best, cost_alone(model, sink));
     if (is_fill(sink))
-        gather_borders(best, model->taken);
+        gather_borders(best, model);
     if (is_fill(sink) || is_serial(sink))
         return least;
     pipeline p = *best;
@@ -393,8 +407,11 @@ static double best_pipeline(cost_model *model, const nest *sink, pipeline *best)
 cost_model weigh_nests(ir_context *cx, const ir_cpu *cpu, int count, nest *const *nests)
 {
     arena *a = &cx->arena;
-    cost_model model = {cpu, NEW_ARRAY(a, struct nest_cost *, count),
-                        NEW_ARRAY(a, double, count + 1), NEW_ARRAY(a, double, count + 1),
+    cost_model model = {cpu,
+                        nests,
+                        NEW_ARRAY(a, struct nest_cost *, count),
+                        NEW_ARRAY(a, double, count + 1),
+                        NEW_ARRAY(a, double, count + 1),
                         NEW_ARRAY(a, bool, count)};
     for (int i = 0; i < count; i++) {
         pipeline p;

@@ -47,6 +47,7 @@ bool partitions(const pipeline *p, const stage *s, int g);
 /* What has been worked out about the nests of a program, for one CPU. All go by position. */
 typedef struct cost_model {
     const ir_cpu *cpu;
+    nest *const *all;
     struct nest_cost **nests;
     double *alone_before; /* the cost of all earlier nests, each as a kernel of its own */
     double *best_before;  /* and in the best pipelines */

@@ -35,6 +35,7 @@ typedef enum plan_access { PLAN_READ = 1, PLAN_WRITE = 2 } plan_access; /* eithe
 typedef struct plan_operand {
     plan_buffer *buffer;
     plan_access access;
+    dim start; /* unless NULL, the bytes into the buffer at which the step's pointer is */
     plan_buffer *spent_by; /* a result that may take its place, if no later step needs it */
 } plan_operand;
 
