@@ -127,7 +127,11 @@ unsigned long_axes(ir_value x)
 
 unsigned varying_axes(ir_value x)
 {
-    return (unsigned)slots_under_views(x, point_of_loops(&x->type.shape)) & long_axes(x);
+    /* The index of an axis that is never longer than 1 is no variable, but the axis may be empty. */
+    unsigned axes = (unsigned)slots_under_views(x, point_of_loops(&x->type.shape));
+    for (int axis = 0; axis < x->type.shape.rank; axis++)
+        axes |= (unsigned)(x->type.shape.at[axis]->hi <= 1) << axis;
+    return axes & long_axes(x);
 }
 
 ir_value without_repeats(ir_builder *b, ir_value x)
