@@ -61,13 +61,19 @@ static ir_value table_value(op_call *c, const table *t)
     return from_planes(c, op_checked(c, ir_constant(c->b, t)), 0);
 }
 
-/* [rows, columns]: the root of that order, to the power row * column. */
+/* [rows, columns]: the root of that order, to the power row * column. Transforms of one length
+ * share their tables. */
 static ir_value roots(op_call *c, ir_dtype dtype, int64_t rows, int64_t columns, int64_t order)
 {
-    table t = new_table(c, dtype, rows, columns);
-    for (int64_t i = 0; i < rows * columns; i++)
-        set_entry(&t, i, root((i / columns) * (i % columns), order));
-    return table_value(c, &t);
+    int64_t key[] = {ir_part_dtype(dtype), rows, columns, order};
+    void **made = map_slot(&c->cx->arena, &c->site->expander->tables, key, sizeof key);
+    if (!*made) {
+        table t = new_table(c, dtype, rows, columns);
+        for (int64_t i = 0; i < rows * columns; i++)
+            set_entry(&t, i, root((i / columns) * (i % columns), order));
+        *made = arena_copy(&c->cx->arena, &t, sizeof t);
+    }
+    return table_value(c, *made);
 }
 
 static ir_value imaginary(op_call *c, ir_value z)
