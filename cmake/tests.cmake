@@ -27,6 +27,10 @@ add_folder_tests(ir tgcc_ir)
 add_folder_tests(passes tgcc_passes)
 add_folder_tests(codegen tgcc_codegen llvm)
 add_folder_tests(frontend tgcc_frontend)
+add_folder_tests(differential tgcc_frontend codegen_test_helpers)
+# See tests/codegen/quick_back_end.c.
+target_link_options(codegen_test_helpers INTERFACE
+                    -Wl,--wrap=LLVMCreateTargetMachine,--undefined=__wrap_LLVMCreateTargetMachine)
 
 # For tests/cross, which runs what it compiles on other machines.
 add_executable(random_cases tests/cross/random_cases.c)
@@ -40,3 +44,8 @@ foreach(example adam kalman newton)
   set_target_properties(example_${example} PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
   add_test(NAME example_${example} COMMAND example_${example})
 endforeach()
+
+# For tests/differential/test_peers.py.
+add_executable(write_models tests/differential/peers/write_models.c)
+target_link_libraries(write_models PRIVATE differential_test_helpers)
+set_target_properties(write_models PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)

@@ -1,4 +1,4 @@
-/* Each seed runs in a process of its own, so a crash is one more failure. */
+/* One graph, compiled and called in three contexts. */
 #define _DEFAULT_SOURCE /* MAP_ANONYMOUS */
 
 #include "tests/codegen/trial.h"
@@ -6,16 +6,12 @@
 #include "codegen/codegen.h"
 #include "ir/interpret.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <cmocka.h>
-
-enum { MAX_FAILURES = 10, SECONDS_PER_SEED = 120, MAX_ROWS = 16 };
+enum { MOST_THREADS = 7 };
 /* Fresh memory reads as NaN, so that using what was never written shows. */
 enum { FILLER = 0xff };
 
@@ -46,6 +42,12 @@ static fenced fence(size_t size, bool at_end)
     return (fenced){pages + (at_end ? room - size : 0), pages, size, room};
 }
 
+static void unfence(void *resource)
+{
+    const fenced *f = resource;
+    munmap(f->pages - page_size(), f->room + 2 * page_size());
+}
+
 static bool is_intact(const fenced *f)
 {
     for (const unsigned char *p = f->pages; p < f->pages + f->room; p++)
@@ -63,27 +65,7 @@ static void *allocate_fenced(void *at_end, size_t size, size_t alignment)
 static void release_fenced(void *at_end, void *memory, size_t size)
 {
     size_t room = whole_pages(size), offset = *(bool *)at_end ? room - size : 0;
-    munmap((char *)memory - offset - page_size(), room + 2 * page_size());
-}
-
-/* One graph, and how it is compiled. */
-typedef struct trial {
-    random_graph graph;
-    const ir_cpu *cpu;
-    const plan_options *options;
-} trial;
-
-/* Fractions in place of small whole numbers, so that the order of every sum shows. */
-static const ir_tensor *roughened(const random_graph *r, ir_tensor *inputs)
-{
-    enum { PERIOD = 97 };
-    for (ir_tensor *t = inputs; t < inputs + r->graph->inputs.count; t++)
-        for (int64_t i = 0; ir_is_float(t->dtype) && i < ir_tensor_count(t); i++) {
-            double x = ir_bits_to_double(t->dtype, ir_tensor_get(t, i));
-            double factor = 1 + (double)((i * i + (int64_t)r->seed) % PERIOD) / (4.0 * PERIOD);
-            ir_tensor_set(t, i, ir_bits_from_double(t->dtype, x * factor));
-        }
-    return inputs;
+    unfence(&(fenced){.pages = (unsigned char *)memory - offset, .room = room});
 }
 
 /* random_graph_mismatch takes -0 for 0. */
@@ -97,33 +79,137 @@ static const char *mismatch_in_bits(ir_context *cx, const ir_tensor *x, const ir
     return problem;
 }
 
-/* One call, whose outputs stay mapped until the process ends. */
-static const char *call(const random_graph *r, tg_context *context, const tg_model_info *model,
-                        int run, bool at_end, const ir_tensor *inputs, ir_tensor *outputs)
+static ir_tensor shaped(ir_dtype dtype, ir_shape shape, const int64_t *symbols)
 {
-    const ir_graph *g = r->graph;
-    arena *a = &g->cx->arena;
-    int n_inputs = g->inputs.count, count = n_inputs + g->outputs.count;
-    fenced *buffers = NEW_ARRAY(a, fenced, count);
-    void **tensors = NEW_ARRAY(a, void *, count);
+    ir_tensor t = {.dtype = dtype, .rank = shape.rank};
+    for (int axis = 0; axis < shape.rank; axis++)
+        t.shape[axis] = dim_evaluate(shape.at[axis], symbols);
+    return t;
+}
+
+typedef struct session {
+    const trial *trial;
+    const program *program;
+    const tg_model_info *model;
+} session;
+
+/* The inputs and then the outputs, less the states. */
+static fenced *fence_arguments(const ir_graph *g, const trial_call *call, bool at_end, int count)
+{
+    int n_inputs = g->inputs.count - g->states.count;
+    fenced *buffers = NEW_ARRAY(&g->cx->arena, fenced, count);
     for (int i = 0; i < count; i++) {
         fenced *f = &buffers[i];
-        *f = fence(ir_tensor_bytes(i < n_inputs ? &inputs[i] : &outputs[i - n_inputs]), at_end);
-        tensors[i] = f->data;
+        const ir_port *port = i < n_inputs ? &g->inputs.at[i] : &g->outputs.at[i - n_inputs];
+        const ir_type *type = &port->value->type;
+        ir_tensor room = shaped(type->dtype, ir_shape_bound(&type->shape, DIM_KEPT), call->symbols);
+        *f = fence(ir_tensor_bytes(&room), at_end);
+        arena_defer(&g->cx->arena, unfence, f);
         if (i < n_inputs) {
-            memcpy(f->data, inputs[i].data, f->size);
+            memcpy(f->data, call->inputs[i].data, f->size);
             mprotect(f->pages, f->room, PROT_READ);
-        } else {
-            outputs[i - n_inputs].data = f->data;
         }
     }
-    tg_status status =
-        model->run(context, arena_copy(a, r->symbols[run], sizeof r->symbols[run]), tensors);
-    if (status != TG_OK)
-        return arena_printf(a, "%s: %s", tg_status_message(status), tg_context_detail(context));
+    return buffers;
+}
+
+/* The next states are among the outputs. They are NULL if the call gives a status. */
+static const char *call_once(const session *s, tg_context *context, const trial_call *call,
+                             bool at_end, ir_tensor **outputs)
+{
+    const ir_graph *g = s->trial->graph;
+    const dim_sequence *fields = &s->program->dims;
+    arena *a = &g->cx->arena;
+    int n_inputs = g->inputs.count - g->states.count;
+    int n_outputs = g->outputs.count - g->states.count, count = n_inputs + n_outputs;
+    fenced *buffers = fence_arguments(g, call, at_end, count);
+    void **tensors = NEW_ARRAY(a, void *, count);
+    for (int i = 0; i < count; i++)
+        tensors[i] = buffers[i].data;
+    int64_t *dims = NEW_ARRAY(a, int64_t, fields->count);
+    for (int i = 0; i < fields->count; i++)
+        dims[i] = call->symbols[fields->at[i]->slot];
+
+    tg_status status = s->model->run(context, dims, tensors);
     for (int i = n_inputs; i < count; i++)
         if (!is_intact(&buffers[i]))
             return arena_printf(a, "memory next to output %d was written", i - n_inputs);
+    if (status != TG_OK)
+        return NULL;
+
+    int64_t *symbols = arena_copy(a, call->symbols, sizeof *symbols * (size_t)g->cx->symbols.count);
+    for (int i = 0; i < fields->count; i++)
+        if (fields->at[i]->moment >= DIM_FOUND)
+            symbols[fields->at[i]->slot] = dims[i];
+    *outputs = NEW_ARRAY(a, ir_tensor, g->outputs.count);
+    for (int i = 0; i < g->outputs.count; i++) {
+        ir_tensor *t = &(*outputs)[i];
+        *t =
+            shaped(g->outputs.at[i].value->type.dtype, g->outputs.at[i].value->type.shape, symbols);
+        t->data = i < n_outputs ? tensors[n_inputs + i] : arena_alloc(a, ir_tensor_bytes(t) + 1);
+        if (i >= n_outputs &&
+            (tg_state_size(context, i - n_outputs) != ir_tensor_bytes(t) ||
+             tg_state_read(context, i - n_outputs, t->data, ir_tensor_bytes(t)) != TG_OK))
+            return arena_printf(a, "state %d has the wrong size", i - n_outputs);
+    }
+    return NULL;
+}
+
+/* The interpreter goes on from the compiled code's states, so that no error piles up. `earlier` are
+ * the outputs of the call before, if there was one. */
+static void carry_states(const ir_graph *g, const ir_tensor *earlier, const trial_call *call)
+{
+    for (int i = 0, count = g->states.count; i < count; i++) {
+        const ir_type *type = &ir_state_input(g, i)->value->type;
+        const ir_tensor *from =
+            earlier ? &earlier[g->outputs.count - count + i] : g->states.at[i].initial;
+        for (int axis = 0; axis < type->shape.rank; axis++)
+            if (!dim_is_const(type->shape.at[axis]))
+                call->symbols[type->shape.at[axis]->slot] = from ? from->shape[axis] : 0;
+        ir_tensor *t = &call->inputs[g->inputs.count - count + i];
+        *t = shaped(type->dtype, type->shape, call->symbols);
+        t->data = from ? from->data : arena_alloc(&g->cx->arena, ir_tensor_bytes(t) + 1);
+    }
+}
+
+static const char *other_bits(const ir_graph *g, const ir_tensor *actual, const ir_tensor *expected)
+{
+    for (int i = 0; i < g->outputs.count; i++) {
+        const char *problem = mismatch_in_bits(g->cx, &actual[i], &expected[i]);
+        if (problem)
+            return arena_printf(&g->cx->arena, "output %s: %s", g->outputs.at[i].name, problem);
+    }
+    return NULL;
+}
+
+enum { ONE_THREAD, THREADS, BACKWARDS, WAYS };
+
+/* The first way has to match the interpreter, and the others its bits. Fences take turns. Compiled
+ * code need not fail with the interpreter, since it may never need the element at fault. */
+static const char *check_call(const session *s, tg_context *const *contexts, int number,
+                              const ir_tensor **latest)
+{
+    static const char *const ways[WAYS] = {"one thread", "several threads", "tasks backwards"};
+    const trial *t = s->trial;
+    const trial_call *call = &t->calls[number];
+    const ir_graph *g = t->graph;
+    arena *a = &g->cx->arena;
+    carry_states(g, *latest, call);
+    ir_tensor *expected = NEW_ARRAY(a, ir_tensor, g->outputs.count), *actual[WAYS] = {0};
+    bool refused = !ir_interpret(g, IR_AS_TYPED, call->symbols, call->inputs, expected);
+    for (int way = 0; way < WAYS; way++) {
+        const char *problem =
+            call_once(s, contexts[way], call, way % 2 == number % 2, &actual[way]);
+        if (!problem && !refused && !actual[way])
+            problem = arena_printf(a, "the call failed: %s", tg_context_detail(contexts[way]));
+        if (!problem && !refused)
+            problem = way != ONE_THREAD                    ? other_bits(g, actual[way], actual[0])
+                      : t->options.precision == PLAN_EXACT ? other_bits(g, actual[0], expected)
+                                                           : t->judge(t, call, actual[0], expected);
+        if (problem)
+            return arena_printf(a, "call %d, %s: %s", number, ways[way], problem);
+    }
+    *latest = actual[ONE_THREAD];
     return NULL;
 }
 
@@ -135,60 +221,17 @@ static void run_backwards(void *user, int count, void (*work)(void *job, int i),
         work(job, count);
 }
 
-enum { WAYS = 3 };
-
-static const struct {
-    const char *name;
-    tg_context_options options;
-} ways[WAYS] = {
-    {"one thread", {.threads = 1}},
-    {"two threads", {.threads = 2}},
-    {"tasks backwards", {.executor = {2, run_backwards, NULL}}},
-};
-
-/* The first way has to match the interpreter, and the others its bits. Fences take turns. */
-static const char *check_run(const trial *t, const tg_model_info *model,
-                             tg_context *const *contexts, int run)
+static const program *plan_for(const trial *t)
 {
-    const random_graph *r = &t->graph;
-    const ir_graph *g = r->graph;
-    ir_context *cx = g->cx;
-    bool exact = t->options->precision == PLAN_EXACT;
-    const ir_tensor *inputs = random_graph_inputs(r, run);
-    if (exact && r->seed % 2)
-        inputs = roughened(r, random_graph_inputs(r, run));
-    ir_tensor *expected = NEW_ARRAY(&cx->arena, ir_tensor, g->outputs.count), *actual[WAYS];
-    if (!ir_interpret(g, IR_AS_TYPED, r->symbols[run], inputs, expected))
-        return "the interpreter failed";
-    for (int way = 0; way < WAYS; way++) {
-        actual[way] = arena_copy(&cx->arena, expected, sizeof *expected * (size_t)g->outputs.count);
-        const char *problem =
-            call(r, contexts[way], model, run, way % 2 == run % 2, inputs, actual[way]);
-        if (problem)
-            return arena_printf(&cx->arena, "%s: %s", ways[way].name, problem);
-        for (int i = 0; i < g->outputs.count; i++) {
-            const ir_tensor *wanted = way ? &actual[0][i] : &expected[i];
-            problem = way || exact
-                          ? mismatch_in_bits(cx, &actual[way][i], wanted)
-                          : random_graph_mismatch(cx, &actual[0][i], wanted, r->tolerances.at[i]);
-            if (problem)
-                return arena_printf(&cx->arena, "%s, output %d: %s", ways[way].name, i, problem);
-        }
-    }
-    return NULL;
-}
-
-static const tg_model_info *compile(const trial *t)
-{
-    const ir_graph *g = t->graph.graph;
+    const ir_graph *g = t->graph;
     ir_target *target = NEW(&g->cx->arena, ir_target);
     *target = *codegen_target(g->cx, NULL, "native", NULL);
     /* In a set, the first CPU decides the form of the weights for the others too. */
-    bool follows = t->graph.seed % 4 == 3;
+    bool follows = t->seed % 4 == 3;
     target->n_cpus = 1 + follows;
     target->cpus[0] = target->cpus[follows] = *t->cpu;
     target->cpus[0].byte_dot |= follows;
-    program *p = (program *)plan_program(g, target, t->options);
+    program *p = (program *)plan_program(g, target, &t->options);
     if (!p)
         return NULL;
     p->plans[0] = p->plans[follows];
@@ -198,116 +241,34 @@ static const tg_model_info *compile(const trial *t)
     p->target = target;
     /* Work this small would otherwise never leave the calling thread. */
     for (int i = 0; i < p->plans[0].kernel_steps.count; i++)
-        p->plans[0].kernel_steps.at[i]->threads = dim_const(g->cx, 2);
-    return codegen_load(p, false);
+        p->plans[0].kernel_steps.at[i]->threads = dim_const(g->cx, MOST_THREADS);
+    return p;
 }
 
-/* Leaves in *run the run that failed. */
-static const char *check_graph(const trial *t, int *run)
+const char *trial_run(const trial *t)
 {
     static bool ends[2] = {true, false};
-    const tg_model_info *model = t->graph.graph ? compile(t) : NULL;
-    const char *problem = model ? NULL : "it did not compile";
+    ir_context *cx = t->graph->cx;
+    choose_back_end(t->seed);
+    session s = {t, plan_for(t), NULL};
+    if (!s.program || !(s.model = codegen_load(s.program, false)))
+        return arena_printf(&cx->arena, "it did not compile: %s", ir_error_text(cx, cx->errors.at));
+    tg_context_options options[WAYS] = {
+        [ONE_THREAD] = {.threads = 1},
+        [THREADS] = {.threads = 2 + (t->seed % 5 == 0)},
+        [BACKWARDS] = {.executor = {2 + (int)(t->seed / 5 % (MOST_THREADS - 1)), run_backwards}},
+    };
     tg_context *contexts[WAYS] = {0};
+    const char *problem = NULL;
     for (int way = 0; way < WAYS && !problem; way++) {
-        tg_context_options options = ways[way].options;
-        options.allocator = (tg_allocator){allocate_fenced, release_fenced, &ends[way % 2]};
-        tg_status status = tg_context_create_with(model, &options, &contexts[way]);
+        options[way].allocator = (tg_allocator){allocate_fenced, release_fenced, &ends[way % 2]};
+        tg_status status = tg_context_create_with(s.model, &options[way], &contexts[way]);
         problem = status == TG_OK ? NULL : tg_status_message(status);
     }
-    /* The largest run comes last, so that the workspace has to grow. */
-    for (int i = model && model->n_dims ? RANDOM_RUNS - 1 : 0; i >= 0 && !problem; i--)
-        problem = check_run(t, model, contexts, *run = i);
+    const ir_tensor *latest = NULL;
+    for (int i = 0; i < t->n_calls && !problem && !cx->errors.count; i++)
+        problem = check_call(&s, contexts, i, &latest);
     for (int way = 0; way < WAYS; way++)
         tg_context_destroy(contexts[way]);
     return problem;
-}
-
-/* The exit status of a process that has said what was wrong. */
-enum { REPORTED = 77 };
-
-static void report(ir_context *cx, const trial *t, int run, const char *problem)
-{
-    random_graph_report(cx, &t->graph, run,
-                        arena_printf(&cx->arena, "on %s: %s", t->cpu->name, problem));
-}
-
-static int check_in_child(ir_context *cx, const trial *t)
-{
-    static const int caught_by_cmocka[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE};
-    for (int i = 0; i < COUNT_OF(caught_by_cmocka); i++)
-        signal(caught_by_cmocka[i], SIG_DFL);
-    alarm(SECONDS_PER_SEED);
-    int run = 0;
-    const char *problem = check_graph(t, &run);
-    if (problem)
-        report(cx, t, run, problem);
-    return problem ? REPORTED : 0;
-}
-
-static bool passes(graph_maker *make, uint64_t seed, const ir_cpu *cpu, const plan_options *options)
-{
-    ir_context cx = {0};
-    trial t = {make(&cx, seed), cpu, options};
-    fflush(NULL);
-    pid_t child = fork();
-    if (child == 0)
-        _exit(check_in_child(&cx, &t));
-    int status = -1;
-    assert_true(child > 0 && waitpid(child, &status, 0) == child);
-    if (WIFSIGNALED(status))
-        report(&cx, &t, 0, strsignal(WTERMSIG(status)));
-    else if (status != 0 && WEXITSTATUS(status) != REPORTED)
-        report(&cx, &t, 0, "the process ended early");
-    arena_free(&cx.arena);
-    return status == 0;
-}
-
-/* The rows that this machine runs, and then its best one with other machines' sizes. */
-static int list_rows(ir_context *cx, ir_cpu *rows)
-{
-    static const ir_cpu forced[] = {
-        {"forced-wide", .vector_bytes = 64, .registers = 32, .l1_bytes = 48 << 10,
-         .l2_bytes = 2 << 20},
-        {"forced-narrow", .vector_bytes = 16, .registers = 32, .l1_bytes = 64 << 10,
-         .l2_bytes = 1 << 20},
-        /* Caches that these small tensors overflow, so that blocking happens. */
-        {"forced-cramped", .vector_bytes = 32, .registers = 16, .l1_bytes = 1 << 10,
-         .l2_bytes = 4 << 10},
-        {"forced-snug", .vector_bytes = 16, .registers = 16, .l1_bytes = 4 << 10,
-         .l2_bytes = 32 << 10},
-    };
-    const ir_target *host = codegen_target(cx, NULL, "native", NULL);
-    assert_non_null(host);
-    int count = 0;
-    for (int i = 0; i < ir_cpu_count; i++)
-        if (ir_cpus[i].arch == host->cpus[0].arch && !(ir_cpus[i].needs & ~tg_cpu_features()))
-            rows[count++] = ir_cpus[i];
-    assert_in_range(count, 1, MAX_ROWS - COUNT_OF(forced));
-    for (int i = 0; i < COUNT_OF(forced); i++) {
-        ir_cpu *row = &rows[count++];
-        *row = rows[0];
-        row->name = forced[i].name;
-        row->vector_bytes = forced[i].vector_bytes;
-        row->registers = forced[i].registers;
-        row->l1_bytes = forced[i].l1_bytes;
-        row->l2_bytes = forced[i].l2_bytes;
-    }
-    return count;
-}
-
-void try_seeds(graph_maker *make, int usual_seeds, plan_options options)
-{
-    ir_context cx = {0};
-    ir_cpu rows[MAX_ROWS];
-    int n_rows = list_rows(&cx, rows), failures = 0;
-    int each = getenv("TGCC_EVERY_CPU") ? n_rows : 1;
-    uint64_t seed, end;
-    for (random_graph_seeds(usual_seeds, &seed, &end); seed < end && failures < MAX_FAILURES;
-         seed++)
-        for (int i = 0; i < each; i++)
-            failures +=
-                !passes(make, seed, &rows[(seed + (uint64_t)i) % (uint64_t)n_rows], &options);
-    arena_free(&cx.arena);
-    assert_int_equal(failures, 0);
 }

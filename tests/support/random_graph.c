@@ -326,6 +326,9 @@ const char *random_graph_mismatch(ir_context *cx, const ir_tensor *actual,
 
 void random_graph_seeds(int usual, uint64_t *first, uint64_t *end)
 {
+#ifdef __SANITIZE_ADDRESS__
+    usual = (usual + 3) / 4; /* each takes about four times as long */
+#endif
     const char *seed = getenv("TGCC_SEED"), *count = getenv("TGCC_SEEDS");
     *first = seed ? strtoull(seed, NULL, 10) : 0;
     *end = *first + (count ? strtoull(count, NULL, 10) : (uint64_t)usual);
