@@ -3,7 +3,6 @@
 
 #include "codegen/ll_packed.h"
 #include "ir/formula.h"
-#include "ir/pass_only.h"
 #include "ir/scalar.h"
 
 #include <math.h>
@@ -106,8 +105,12 @@ static ll_value float_op(ll *l, ir_op op, ir_dtype dtype, ll_value *x)
     case IR_EQ: return compare_floats(l, LLVMRealOEQ, x[0], x[1]);
     case IR_LT: return compare_floats(l, LLVMRealOLT, x[0], x[1]);
     case IR_LE: return compare_floats(l, LLVMRealOLE, x[0], x[1]);
-    default: return NULL; /* the verifier admits no other on floats */
+    case IR_REM: /* a formula */
+    case IR_ANY_ON_FIELDS:
+    case IR_ANY_ON_BITS:
+    case IR_NO_ARITHMETIC: break;
     }
+    return NULL;
 }
 
 /* No CPU divides vectors of integers, but up to 32 bits a quotient in f64 truncates to the same. */
@@ -156,8 +159,6 @@ static ll_value shift(ll *l, ir_op op, ir_dtype dtype, ll_value x, ll_value coun
 
 static ll_value integer_op(ll *l, ir_op op, ir_dtype dtype, ll_value *x)
 {
-    if (ir_works_on_fields(op))
-        return ll_on_fields(l, op, x[0], x[1]);
     LLVMBuilderRef b = l->builder;
     LLVMIntPredicate less = is_signed(dtype) ? LLVMIntSLT : LLVMIntULT;
     switch (op) {
@@ -174,6 +175,7 @@ static ll_value integer_op(ll *l, ir_op op, ir_dtype dtype, ll_value *x)
                    ? intrinsic(l, "llvm.abs", (ll_value[]){x[0], ll_constant(l, IR_BOOL, false)})
                    : x[0];
     case IR_FMA: return LLVMBuildAdd(b, LLVMBuildMul(b, x[0], x[1], ""), x[2], "");
+    case IR_ANY_ON_FIELDS: return ll_on_fields(l, op, x[0], x[1]);
     case IR_AND: return LLVMBuildAnd(b, x[0], x[1], "");
     case IR_OR: return LLVMBuildOr(b, x[0], x[1], "");
     case IR_XOR: return LLVMBuildXor(b, x[0], x[1], "");
@@ -183,8 +185,13 @@ static ll_value integer_op(ll *l, ir_op op, ir_dtype dtype, ll_value *x)
     case IR_EQ: return compare_integers(l, LLVMIntEQ, x[0], x[1]);
     case IR_LT: return compare_integers(l, less, x[0], x[1]);
     case IR_LE: return compare_integers(l, is_signed(dtype) ? LLVMIntSLE : LLVMIntULE, x[0], x[1]);
-    default: return x[0]; /* an integer is its own floor, ceiling and rounding */
+    case IR_FLOOR:
+    case IR_CEIL:
+    case IR_ROUND: return x[0];
+    case IR_SQRT:
+    case IR_NO_ARITHMETIC: break;
     }
+    return NULL;
 }
 
 /* llvm.fptosi.sat means the same, but x86 takes it one lane at a time. */

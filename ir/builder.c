@@ -139,6 +139,7 @@ static void describe(description *d, const void *data, size_t size)
     d->size += size;
 }
 
+/* Those in the union. */
 static void describe_attrs(description *d, const ir_node *node)
 {
     const ir_attrs *a = &node->attrs;
@@ -169,7 +170,21 @@ static void describe_attrs(description *d, const ir_node *node)
         describe(d, a->window.stride, rank * sizeof(int64_t));
         describe(d, a->window.dilation, rank * sizeof(int64_t));
         break;
-    default: break;
+    case IR_PARAM:
+    case IR_IOTA:
+    case IR_ANY_ELEMENTWISE:
+    case IR_RESHAPE:
+    case IR_BROADCAST:
+    case IR_CONCAT:
+    case IR_JOIN:
+    case IR_SPREAD:
+    case IR_GATHER:
+    case IR_SCATTER:
+    case IR_SORT:
+    case IR_REDUCE:
+    case IR_SCAN:
+    case IR_DOT:
+    case IR_ANY_CONTROL: break;
     }
 }
 

@@ -14,12 +14,7 @@ void ir_custom(ir_builder *b, const char *function, int n_operands, const ir_val
     draft.attrs.custom = (ir_call){arena_strdup(a, function), updated, n_types,
                                    arena_copy(a, types, sizeof *types * (size_t)n_types)};
     draft.n_results = ir_updated_count(&draft) + n_types;
-    bool sound = true;
-    for (int i = 0; i < draft.n_operands; i++)
-        sound &= !ir_is_poison(draft.operands[i]);
-    const struct ir_result *made = sound ? ir_emit_control(b, &draft) : NULL;
-    for (int i = 0; i < draft.n_results; i++)
-        results[i] = made ? &made[i] : &b->poison;
+    ir_copy_node(b, &draft, operands, results);
 }
 
 int ir_updated_count(const ir_node *call)

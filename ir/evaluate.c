@@ -494,7 +494,7 @@ bool ir_evaluate_with(ir_evaluation *e)
     case IR_CONST: assign(e->result, &e->node->attrs.tensor); break;
     case IR_DIMS: dims(e); break;
     case IR_IOTA: iota(e); break;
-    case IR_BITCAST: bitcast(e); break;
+    case IR_ANY_ELEMENTWISE: (e->node->op == IR_BITCAST ? bitcast : elementwise)(e); break;
     case IR_TRANSPOSE:
     case IR_BROADCAST:
     case IR_SLICE: view(e); break;
@@ -510,7 +510,7 @@ bool ir_evaluate_with(ir_evaluation *e)
     case IR_DOT: dot(e); break;
     case IR_CONV: conv(e); break;
     case IR_WINDOW: reduce_window(e); break;
-    default: elementwise(e); break;
+    case IR_ANY_CONTROL: break;
     }
     return true;
 }

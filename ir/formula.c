@@ -145,13 +145,6 @@ static term compute_in_f32(ir_op op, ir_dtype to, const term *operands)
     return convert(operands[0].machine->apply(op, to == IR_BOOL ? to : IR_F32, wide), to);
 }
 
-static term (*const elementary[IR_OP_COUNT])(term) = {
-    [IR_EXP] = formula_exp,     [IR_EXPM1] = formula_expm1, [IR_LOG] = formula_log,
-    [IR_LOG1P] = formula_log1p, [IR_TANH] = formula_tanh,   [IR_LOGISTIC] = formula_logistic,
-    [IR_ERF] = formula_erf,     [IR_SIN] = formula_sin,     [IR_COS] = formula_cos,
-    [IR_ATAN] = formula_atan,
-};
-
 bool ir_needs_formula(ir_op op, ir_dtype from, ir_dtype to)
 {
     switch (op) {
@@ -159,9 +152,8 @@ bool ir_needs_formula(ir_op op, ir_dtype from, ir_dtype to)
     case IR_BITCAST: return false;
     case IR_CONVERT: return from != to && (ir_is_half(from) || ir_is_half(to));
     case IR_REM:
-    case IR_FINITE_OR:
-    case IR_POW: return ir_is_float(from);
-    default: return elementary[op] || ir_is_half(from);
+    case IR_ANY_FORMULA: return ir_is_float(from);
+    default: return ir_is_half(from);
     }
 }
 
@@ -172,11 +164,20 @@ ir_term ir_formula(ir_op op, ir_dtype to, const ir_term *operands)
         return convert_half(x, to);
     if (ir_is_half(x.dtype))
         return compute_in_f32(op, to, operands);
-    if (op == IR_REM)
-        return float_remainder(x, operands[1]);
-    if (op == IR_FINITE_OR)
-        return choose(ltk(magnitude(x), INFINITY), x, operands[1]);
-    if (op == IR_POW)
-        return formula_pow(x, operands[1]);
-    return elementary[op] ? elementary[op](x) : round_whole(op, x);
+    switch (op) {
+    case IR_EXP: return formula_exp(x);
+    case IR_EXPM1: return formula_expm1(x);
+    case IR_LOG: return formula_log(x);
+    case IR_LOG1P: return formula_log1p(x);
+    case IR_TANH: return formula_tanh(x);
+    case IR_LOGISTIC: return formula_logistic(x);
+    case IR_ERF: return formula_erf(x);
+    case IR_SIN: return formula_sin(x);
+    case IR_COS: return formula_cos(x);
+    case IR_ATAN: return formula_atan(x);
+    case IR_POW: return formula_pow(x, operands[1]);
+    case IR_FINITE_OR: return choose(ltk(magnitude(x), INFINITY), x, operands[1]);
+    case IR_NO_FORMULA: break;
+    }
+    return op == IR_REM ? float_remainder(x, operands[1]) : round_whole(op, x);
 }

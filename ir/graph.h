@@ -5,114 +5,25 @@
 #include "ir/tensor.h"
 
 typedef enum ir_op {
-    /* Sources. */
-    IR_PARAM,
-    IR_CONST, /* attrs.tensor */
-    IR_DIMS,  /* a small integer tensor of the expressions attrs.dims */
-    IR_IOTA,  /* i64; each element is its own index along attrs.axis */
-
-    /* Elementwise. Operands have one shape and, but for a condition, one dtype. Integers wrap. */
-    IR_ADD,
-    IR_SUB,
-    IR_MUL,
-    IR_DIV, /* integers: towards zero; x / 0 is 0, and MIN / -1 is MIN */
-    IR_REM, /* exact, with the sign of the dividend; integers: x % 0 is x */
-    IR_MAX, /* b if b > a or b is NaN, else a */
-    IR_MIN, /* b if b < a or b is NaN, else a */
-    IR_NEG,
-    IR_ABS,
-    IR_FMA, /* a * b + c; rounded once where the target can */
-    /* These four take i32 words that hold smaller integers. The first three add up the products of
-     * like fields: two i16, four i8, or four u8 by four i8. */
-    IR_MUL_PAIRS,
-    IR_MUL_QUADS,
-    IR_MUL_MIXED_QUADS,
-    IR_SCALE_PAIRS, /* in each half, the top 16 bits of the product of the two i16 there */
-    IR_SQRT,
-    IR_FLOOR,
-    IR_CEIL,
-    IR_ROUND, /* ties to even */
-    IR_AND,   /* on bools and integers */
-    IR_OR,
-    IR_XOR,
-    IR_NOT,
-    IR_SHL, /* a count outside [0, bits) shifts everything out */
-    IR_SHR, /* arithmetic on signed types */
-    IR_EQ,
-    IR_LT,
-    IR_LE,
-    IR_SELECT,  /* condition, if true, if false */
-    IR_CONVERT, /* float to integer truncates and saturates, NaN gives 0; to bool is x != 0 */
-    IR_BITCAST, /* between types of one size, bool aside */
-    IR_EXP,
-    IR_EXPM1,
-    IR_LOG,
-    IR_LOG1P,
-    IR_TANH,
-    IR_LOGISTIC,
-    IR_ERF,
-    IR_SIN,
-    IR_COS,
-    IR_ATAN,
-    IR_POW,
-    /* Two ways to compute one value: the first where it is finite, else the second. A kernel may
-     * take the second for its neighbours too, and computes it only then. */
-    IR_FINITE_OR,
-
-    /* Views: they move no data until a kernel reads through them. */
-    IR_RESHAPE,
-    IR_TRANSPOSE, /* result axis i is operand axis attrs.perm[i] */
-    IR_BROADCAST, /* same rank; axes of extent 1 grow */
-    IR_SLICE,     /* result index i reads start + i * step; steps may be negative, but not 0 */
-
-    /* Movement. */
-    IR_PAD,    /* (x, scalar fill): x lies at attrs.before inside the result */
-    IR_CONCAT, /* along attrs.axis */
-    /* x, stored with its axes in the order attrs.perm. Unless attrs.panel is 0, the last of them is
-     * cut into panels that wide, which are counted after the first attrs.axis. */
-    IR_COPY,
-    /* Along attrs.axis, each run of integers that fills an i32 as one, the first in its low bits.
-     */
-    IR_JOIN,
-    /* Along attrs.axis, each element attrs.groups times. Each copy of an i32 is shifted left by
-     * attrs.shift bits more than the next, and the last is not shifted. */
-    IR_SPREAD,
-    /* (x, i_0 .. i_k-1): x[i_0[s], .., i_k-1[s], r] for each s in the indices' common shape and r
-     * in x's other axes. Indices are i64. A negative one counts from the end, and one that is out
-     * of range fails the call. */
-    IR_GATHER,
-    /* (x, updates, i_0 .. i_k-1): x, with the updates joined by attrs.combine into the places that
-     * IR_GATHER would read, in row-major order. */
-    IR_SCATTER,
-    /* i64: for each row of i32 or i64 keys, the places along it of the least few, in ascending
-     * order. Of equal keys the earlier comes first. The result's last extent says how many. */
-    IR_SORT,
-    /* Its operand, an i64 scalar, which it clamps to the range of attrs.symbol to give that its
-     * value. Only later nodes of the same graph, and their bodies, may mention the symbol. */
-    IR_MEASURE,
-
-    /* Reductions. */
-    IR_REDUCE, /* by attrs.combine over attrs.axes, which stay with extent 1 */
-    IR_SCAN,   /* the inclusive running attrs.combine along attrs.axis */
-    IR_DOT,    /* [B.., M, K] x [B.., K, N] gives [B.., M, N] */
-    IR_CONV,   /* [N, C, S..] with [O, C / groups, K..]; no padding */
-    IR_WINDOW, /* attrs.combine over a window on each axis; no padding */
-
-    /* Control flow. A body sees nothing but its own parameters. */
-    IR_IF, /* (bool scalar, arguments..): bodies[0] if true, else bodies[1] */
-    /* (go, carried.., fixed..) gives the carried values. While the bool scalar `go` holds,
-     * bodies[0] maps (carried.., fixed..) to the next (go, carried..), whose types do not change.
-     */
-    IR_WHILE,
-    /* Calls the C function of attrs.custom. Its results are the new values of the operands that it
-     * updates, and then one of each declared type. It is dropped if none of them is needed. */
-    IR_CUSTOM,
-    /* (x.., y..) gives the x.., whose derivative is attrs.derivative's, in terms of the y... It
-     * lasts only until all derivatives have been taken: see passes/differentiate.h. */
-    IR_DERIVED,
-
+#define PRIMITIVE(op, ...) op,
+#include "ir/primitives.def"
+#undef PRIMITIVE
     IR_OP_COUNT
 } ir_op;
+
+/* Families, as labels for `case`. A switch that must know each primitive of a family ends with the
+ * others in place of a default, so that the compiler flags it when the family grows. */
+// clang-format off
+#define IR_ANY_ELEMENTWISE IR_ADD ... IR_RESHAPE - 1
+#define IR_ANY_FORMULA     IR_EXP ... IR_RESHAPE - 1
+#define IR_ANY_ON_FIELDS   IR_MUL_PAIRS ... IR_SQRT - 1
+#define IR_ANY_ON_BITS     IR_AND ... IR_EQ - 1
+#define IR_ANY_VIEW        IR_RESHAPE ... IR_PAD - 1
+#define IR_ANY_CONTROL     IR_IF ... IR_OP_COUNT
+#define IR_NO_ARITHMETIC   IR_PARAM ... IR_ADD - 1: case IR_SELECT ... IR_OP_COUNT
+#define IR_NO_FORMULA      IR_PARAM ... IR_EXP - 1: case IR_RESHAPE ... IR_OP_COUNT
+#define IR_NO_VIEW         IR_PARAM ... IR_RESHAPE - 1: case IR_PAD ... IR_OP_COUNT
+// clang-format on
 
 typedef enum ir_class {
     IR_CLASS_SOURCE,

@@ -131,18 +131,6 @@ static bool rule_dtype(ir_ruling *r, const ir_node *node, ir_dtype *dtype)
            refuse(r, "%s on %s must be done in f32", ir_ops[node->op].name, ir_dtypes[*dtype].name);
 }
 
-static bool rule_source(ir_ruling *r, const ir_node *node, ir_type *type)
-{
-    switch (node->op) {
-    case IR_CONST: *type = ir_tensor_type(r->cx, &node->attrs.tensor); return true;
-    case IR_DIMS:
-        return (ir_is_integer(type->dtype) && ir_shape_is_static(&type->shape)) ||
-               refuse(r, "dimensions cannot be held in a tensor %s", ir_type_text(r->cx, type));
-    case IR_IOTA: type->dtype = IR_I64; return check_axis(r, node->attrs.axis, &type->shape);
-    default: return true;
-    }
-}
-
 static bool rule_elementwise(ir_ruling *r, const ir_node *node, ir_dtype wanted, ir_type *type)
 {
     ir_dtype first = node->operands[0]->type.dtype;
@@ -479,12 +467,20 @@ static bool rule_derived(ir_ruling *r, const ir_node *node, struct ir_result *re
 static bool rule_operation(ir_ruling *r, const ir_node *node, ir_type *type)
 {
     ir_dtype wanted = type->dtype;
-    if (!rule_dtype(r, node, &type->dtype))
+    bool is_source = ir_ops[node->op].class == IR_CLASS_SOURCE;
+    if (!is_source && !rule_dtype(r, node, &type->dtype))
         return false;
-    const ir_shape *x = shape_of(node, 0);
+    const ir_shape *x = is_source ? NULL : shape_of(node, 0);
     const ir_attrs *a = &node->attrs;
     ir_shape *to = &type->shape;
     switch (node->op) {
+    case IR_PARAM: return true;
+    case IR_CONST: *type = ir_tensor_type(r->cx, &a->tensor); return true;
+    case IR_DIMS:
+        return (ir_is_integer(type->dtype) && ir_shape_is_static(to)) ||
+               refuse(r, "dimensions cannot be held in a tensor %s", ir_type_text(r->cx, type));
+    case IR_IOTA: type->dtype = IR_I64; return check_axis(r, a->axis, to);
+    case IR_ANY_ELEMENTWISE: return rule_elementwise(r, node, wanted, type);
     case IR_RESHAPE: return rule_reshape(r, x, to);
     case IR_TRANSPOSE: return rule_transpose(r, x, a->perm, to);
     case IR_BROADCAST: return rule_broadcast(r, x, to);
@@ -510,8 +506,9 @@ static bool rule_operation(ir_ruling *r, const ir_node *node, ir_type *type)
     case IR_DOT: return rule_dot(r, x, shape_of(node, 1), to);
     case IR_CONV: return rule_conv(r, node, to);
     case IR_WINDOW: return rule_window(r, x, &a->window, to);
-    default: return rule_elementwise(r, node, wanted, type);
+    case IR_ANY_CONTROL: break;
     }
+    return false;
 }
 
 bool ir_rule_on_node(ir_ruling *r, const ir_node *node, struct ir_result *results)
@@ -526,7 +523,5 @@ bool ir_rule_on_node(ir_ruling *r, const ir_node *node, struct ir_result *result
                       node->n_results);
     /* First what was asked for, so that no rule computes with a shape past the limits. */
     ir_type *type = &results->type;
-    bool (*rule)(ir_ruling *, const ir_node *, ir_type *) =
-        row->class == IR_CLASS_SOURCE ? rule_source : rule_operation;
-    return ir_rule_on_type(r, type) && rule(r, node, type) && ir_rule_on_type(r, type);
+    return ir_rule_on_type(r, type) && rule_operation(r, node, type) && ir_rule_on_type(r, type);
 }

@@ -132,8 +132,12 @@ static ir_bits float_op(ir_op op, ir_dtype dtype, const ir_bits *x)
     case IR_EQ: return a == b;
     case IR_LT: return a < b;
     case IR_LE: return a <= b;
-    default: return 0; /* the verifier admits no other on floats */
+    case IR_REM: /* a formula */
+    case IR_ANY_ON_FIELDS:
+    case IR_ANY_ON_BITS:
+    case IR_NO_ARITHMETIC: break;
     }
+    return 0;
 }
 
 static uint64_t quotient(uint64_t a, uint64_t b, bool has_sign)
@@ -198,8 +202,13 @@ static uint64_t integer_op(ir_op op, ir_dtype dtype, const ir_bits *x)
     case IR_EQ: return a == b;
     case IR_LT: return less;
     case IR_LE: return less || a == b;
-    default: return a; /* an integer is its own floor, ceiling and rounding */
+    case IR_FLOOR:
+    case IR_CEIL:
+    case IR_ROUND: return a;
+    case IR_SQRT:
+    case IR_NO_ARITHMETIC: break;
     }
+    return 0;
 }
 
 /* The machine that runs formulas one element at a time. */

@@ -1,6 +1,7 @@
 /* Rewrites that look only at a node and its operands' nodes. None changes a bit of any result, NaN
  * payloads aside. */
 #include "ir/emit.h"
+#include "ir/scalar.h"
 
 #include <string.h>
 
@@ -94,7 +95,7 @@ static ir_value sink_broadcasts(ir_builder *b, const ir_node *draft)
 {
     const ir_shape *shape = &draft->results->type.shape;
     ir_shape least = {0};
-    ir_value small[3];
+    ir_value small[IR_MAX_ARITY];
     for (int i = 0; i < draft->n_operands; i++) {
         small[i] = ir_inside(draft->operands[i], IR_BROADCAST);
         if (!small[i] || !ir_broadcast_shapes(b, &least, &small[i]->type.shape, &least))
@@ -132,7 +133,7 @@ static ir_value sink_view(ir_builder *b, const ir_node *draft)
     }
     if (!view)
         return NULL;
-    ir_value inner[3];
+    ir_value inner[IR_MAX_ARITY];
     for (int i = 0; i < draft->n_operands; i++) {
         ir_value x = draft->operands[i], one = repeated(x);
         inner[i] = one ? ir_broadcast(b, ir_reshape(b, one, &(ir_shape){0}),

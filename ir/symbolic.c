@@ -4,6 +4,7 @@
 #include "ir/emit.h"
 #include "ir/interpret.h"
 #include "ir/rules.h"
+#include "ir/scalar.h"
 
 /* Operands past these are left to run time, so that no result is more than a dim can hold. */
 enum { MAX_TERMS = 8, MAX_DEGREE = DIM_MAX_DEGREE / 2, MAX_ATOMS = 32 };
@@ -157,7 +158,7 @@ static int count_of(ir_value x)
 static bool fold_elementwise(ir_builder *b, const ir_node *node, const dim **operands, dim *result)
 {
     for (int i = 0; i < count_of(node->results); i++) {
-        dim x[3] = {0};
+        dim x[IR_MAX_ARITY] = {0};
         for (int j = 0; j < node->n_operands; j++)
             x[j] = operands[j][i];
         if (!(result[i] = element(b, node->op, node->results->type.dtype, x)))
@@ -177,7 +178,7 @@ static bool fold_reduce(ir_builder *b, const ir_node *node, const dim *operand, 
             rest /= type->shape.at[axis]->constant;
             stride *= kept;
         }
-        dim pair[3] = {result[at], operand[i]};
+        dim pair[IR_MAX_ARITY] = {result[at], operand[i]};
         result[at] = pair[0] ? element(b, node->attrs.combine, type->dtype, pair) : operand[i];
         if (!result[at])
             return false;

@@ -107,6 +107,8 @@ ir_value ir_simplify_view(ir_builder *b, const ir_node *draft)
     case IR_RESHAPE: return simplify_reshape(b, x, shape);
     case IR_TRANSPOSE: return simplify_transpose(b, x, draft->attrs.perm, shape);
     case IR_BROADCAST: return simplify_broadcast(b, x, shape);
-    default: return simplify_slice(b, x, &draft->attrs, shape);
+    case IR_SLICE: return simplify_slice(b, x, &draft->attrs, shape);
+    case IR_NO_VIEW: break;
     }
+    return NULL;
 }

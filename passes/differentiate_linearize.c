@@ -101,12 +101,10 @@ static ir_value power(ir_builder *b, const ir_node *node, const ir_value *t)
     return diff_sum(b, by_base, by_exponent);
 }
 
-static ir_value function_of_one(ir_builder *b, const ir_node *node, ir_value t)
+static ir_value formula(ir_builder *b, const ir_node *node, const ir_value *tangents)
 {
-    ir_value x = node->operands[0], y = node->results, one = like(b, x, 1);
+    ir_value t = tangents[0], x = node->operands[0], y = node->results, one = like(b, x, 1);
     switch (node->op) {
-    case IR_ABS: return ir_mul(b, t, sign(b, x));
-    case IR_SQRT: return ir_div(b, t, ir_add(b, y, y));
     case IR_EXP: return ir_mul(b, t, y);
     case IR_EXPM1: return ir_mul(b, t, ir_unary(b, IR_EXP, x));
     case IR_LOG: return ir_div(b, t, x);
@@ -119,8 +117,12 @@ static ir_value function_of_one(ir_builder *b, const ir_node *node, ir_value t)
     }
     case IR_SIN: return ir_mul(b, t, ir_unary(b, IR_COS, x));
     case IR_COS: return ir_mul(b, t, ir_unary(b, IR_NEG, ir_unary(b, IR_SIN, x)));
-    default: return ir_div(b, t, ir_add(b, square(b, x), one));
+    case IR_ATAN: return ir_div(b, t, ir_add(b, square(b, x), one));
+    case IR_POW: return power(b, node, tangents);
+    case IR_FINITE_OR: return tangents[1];
+    case IR_NO_FORMULA: break;
     }
+    return NULL;
 }
 
 /* Reductions. */
@@ -331,30 +333,16 @@ ir_value diff_linearize(ir_builder *b, const ir_node *node, const ir_value *t)
     }
     case IR_MAX:
     case IR_MIN: return extreme(b, node, t);
-    case IR_POW: return power(b, node, t);
     case IR_FLOOR:
     case IR_CEIL:
     case IR_ROUND: return NULL;
-    case IR_ABS:
-    case IR_SQRT:
-    case IR_EXP:
-    case IR_EXPM1:
-    case IR_LOG:
-    case IR_LOG1P:
-    case IR_TANH:
-    case IR_LOGISTIC:
-    case IR_ERF:
-    case IR_SIN:
-    case IR_COS:
-    case IR_ATAN: return function_of_one(b, node, *t);
-    case IR_FINITE_OR: return t[1];
+    case IR_ABS: return ir_mul(b, *t, sign(b, x[0]));
+    case IR_SQRT: return ir_div(b, *t, ir_add(b, y, y));
+    case IR_ANY_FORMULA: return formula(b, node, t);
     case IR_NEG:
     case IR_SELECT:
     case IR_CONVERT:
-    case IR_RESHAPE:
-    case IR_TRANSPOSE:
-    case IR_BROADCAST:
-    case IR_SLICE:
+    case IR_ANY_VIEW:
     case IR_PAD:
     case IR_CONCAT:
     case IR_COPY:
@@ -362,8 +350,24 @@ ir_value diff_linearize(ir_builder *b, const ir_node *node, const ir_value *t)
     case IR_SCATTER:
     case IR_REDUCE:
     case IR_SCAN: return combination(b, node, t);
-    case IR_WINDOW: return pooling(b, node, *t);
-    default:
-        return ir_poison(b, "a %s has no derivative; add a StopGradient", ir_ops[node->op].name);
+    case IR_WINDOW:
+        return pooling(b, node, *t);
+        /* A sweep brings none of these here, or only a pass makes them. */
+    case IR_PARAM:
+    case IR_CONST:
+    case IR_DIMS:
+    case IR_IOTA:
+    case IR_ANY_ON_FIELDS:
+    case IR_ANY_ON_BITS:
+    case IR_EQ:
+    case IR_LT:
+    case IR_LE:
+    case IR_BITCAST:
+    case IR_JOIN:
+    case IR_SPREAD:
+    case IR_SORT:
+    case IR_MEASURE:
+    case IR_ANY_CONTROL: break;
     }
+    return ir_poison(b, "a %s has no derivative; add a StopGradient", ir_ops[node->op].name);
 }

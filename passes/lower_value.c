@@ -278,28 +278,8 @@ static term lower_spread(nest_builder *b, const ir_node *node, point p)
     return shift_left(lower_value(b, node->operands[0], &p), dim_muli(later, attrs->shift));
 }
 
-static term compute(nest_builder *b, const ir_node *node, const point *p)
+static term lower_elementwise(nest_builder *b, const ir_node *node, const point *p)
 {
-    if (is_view(node->results)) {
-        point source = view_source(b->whole->cx, node, p);
-        return lower_value(b, node->operands[0], &source);
-    }
-    if (ir_ops[node->op].class != IR_CLASS_SOURCE)
-        PUSH(&b->whole->cx->arena, b->nest->nodes, node);
-    switch (node->op) {
-    case IR_DIMS: return lower_dims(b, node, p);
-    case IR_IOTA: return term_dim(&b->whole->terms, p->at[node->attrs.axis]);
-    case IR_COPY: return lower_value(b, node->operands[0], p);
-    case IR_CONCAT: return lower_interleaved(b, node, p);
-    case IR_JOIN: return lower_join(b, node, p);
-    case IR_SPREAD: return lower_spread(b, node, *p);
-    case IR_GATHER: return lower_gather(b, node, p);
-    default: break;
-    }
-    if (is_short_reduction(node))
-        return lower_short_reduction(b, node, *p, 0);
-    if (ir_ops[node->op].class == IR_CLASS_REDUCTION)
-        return lower_reduction(b, node, p);
     term operands[IR_MAX_ARITY];
     for (int i = 0; i < node->n_operands; i++)
         operands[i] = lower_value(b, node->operands[i], p);
@@ -309,6 +289,43 @@ static term compute(nest_builder *b, const ir_node *node, const point *p)
     applied.rounded =
         node->op == IR_MUL && (b->whole->exact || b->fusion->shared[node->results->id]);
     return term_make(applied.pool, applied);
+}
+
+static term compute(nest_builder *b, const ir_node *node, const point *p)
+{
+    if (!is_view(node->results) && ir_ops[node->op].class != IR_CLASS_SOURCE)
+        PUSH(&b->whole->cx->arena, b->nest->nodes, node);
+    switch (node->op) {
+    case IR_DIMS: return lower_dims(b, node, p);
+    case IR_IOTA: return term_dim(&b->whole->terms, p->at[node->attrs.axis]);
+    case IR_ANY_ELEMENTWISE: return lower_elementwise(b, node, p);
+    case IR_ANY_VIEW: {
+        point source = view_source(b->whole->cx, node, p);
+        return lower_value(b, node->operands[0], &source);
+    }
+    case IR_COPY: return lower_value(b, node->operands[0], p);
+    case IR_CONCAT: return lower_interleaved(b, node, p);
+    case IR_JOIN: return lower_join(b, node, p);
+    case IR_SPREAD: return lower_spread(b, node, *p);
+    case IR_GATHER: return lower_gather(b, node, p);
+    case IR_REDUCE:
+    case IR_DOT:
+    case IR_CONV:
+    case IR_WINDOW:
+        return is_short_reduction(node) ? lower_short_reduction(b, node, *p, 0)
+                                        : lower_reduction(b, node, p);
+    /* Each of these lies in memory before it is read; see fuse_node. */
+    case IR_PARAM:
+    case IR_CONST:
+    case IR_PAD:
+    case IR_SCATTER:
+    case IR_SORT:
+    case IR_MEASURE:
+    case IR_SCAN:
+    case IR_ANY_CONTROL: break;
+    }
+    ir_bug(b->whole->cx, node->origin, "a %s was fused", ir_ops[node->op].name);
+    return term_const(&b->whole->terms, node->results->type.dtype, 0);
 }
 
 term lower_value(nest_builder *b, ir_value x, const point *p)

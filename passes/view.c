@@ -69,16 +69,20 @@ point view_source(ir_context *cx, const ir_node *view, const point *p)
 {
     const ir_shape *from = &view->operands[0]->type.shape, *to = &view->results[0].type.shape;
     const ir_attrs *attrs = &view->attrs;
-    if (view->op == IR_RESHAPE)
-        return reshape_source(cx, from, to, p);
     point source = {{0}};
     for (int axis = 0; axis < from->rank; axis++) {
-        if (view->op == IR_TRANSPOSE)
-            source.at[attrs->perm[axis]] = p->at[axis];
-        else if (view->op == IR_SLICE)
-            source.at[axis] = dim_add(attrs->start[axis], dim_muli(p->at[axis], attrs->step[axis]));
-        else
-            source.at[axis] = dim_is(from->at[axis], 1) ? dim_const(cx, 0) : p->at[axis];
+        dim at = p->at[axis];
+        switch (view->op) {
+        case IR_RESHAPE: return reshape_source(cx, from, to, p);
+        case IR_TRANSPOSE: source.at[attrs->perm[axis]] = at; break;
+        case IR_BROADCAST:
+            source.at[axis] = dim_is(from->at[axis], 1) ? dim_const(cx, 0) : at;
+            break;
+        case IR_SLICE:
+            source.at[axis] = dim_add(attrs->start[axis], dim_muli(at, attrs->step[axis]));
+            break;
+        case IR_NO_VIEW: break;
+        }
     }
     return source;
 }
