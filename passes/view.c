@@ -169,6 +169,10 @@ bool find_constant_view(ir_context *cx, ir_value x, constant_view *view)
     if (!view->tensor)
         return false;
     const ir_shape *shape = &x->type.shape;
+    /* Packing writes a broadcast out. A large one is left to folding, which has a budget. */
+    enum { MOST_REPEATED = 1 << 12 };
+    if (ir_shape_count(cx, shape)->lo > MAX(ir_tensor_count(view->tensor), MOST_REPEATED))
+        return false;
     point p = point_of_loops(shape);
     for (; is_view(x); x = x->node->operands[0])
         p = view_source(cx, x->node, &p);
