@@ -357,7 +357,10 @@ static bool read_words(cli *c, const model_names *words)
         c->model_path = words->at[next++];
     }
     return next == words->count ||
-           ir_fail(&c->cx, NULL, "unexpected argument '%s'", words->at[next]);
+           ir_fail(&c->cx, NULL, "unexpected argument '%s'%s", words->at[next],
+                   c->command == CLI_RUN && tensor_file_has_format(words->at[next])
+                       ? "; give data as --input NAME=FILE or --inputs FILE"
+                       : "");
 }
 
 /* A new folder whose name has a dot is more likely a format that tgcc does not write. */

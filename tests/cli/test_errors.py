@@ -97,6 +97,7 @@ def test_check_lists_every_problem(tgcc, net):
         ("net.json -o a.json --weights f16", "cannot hold --weights"),
         ("net.json -o a.json --external-weights", "cannot hold --external-weights"),
         ("net.json -o a.so --target arm64-apple-macos", "has no .so files"),
+        ("run net.json x.npy", "give data as --input NAME=FILE"),
         ("run net.json --threads two", "whole number"),
         ("run net.json --reference=yes", "takes no value"),
         ("run net.json -o out.csv", "cannot write results"),
