@@ -32,8 +32,8 @@ typedef uint32_t word;
 #endif
 
 /* A share is one word: the number of its call, and the pieces [front, back) that nobody has taken.
- * The number keeps a thread that is late for one call from taking part of the next. Even in the
- * narrow word, it comes round only after four million calls. */
+ * The number keeps a thread that is late for one call from taking part of the next. In the narrow
+ * word it comes round after four million calls; see forget_calls. */
 enum { END_RANGE = 2 * PIECES };
 enum { SHARE_FRONT = 1, SHARE_BACK = END_RANGE, SHARE_CALL = END_RANGE * END_RANGE };
 
@@ -195,11 +195,25 @@ static void worker(void *own_slot)
 
 /* A call. */
 
+/* Before the numbers are used again, no worker may still hold one. A worker that is seen asleep has
+ * left its last call, and from then on can read only 0, which no call has, or a new number. */
+static void forget_calls(tg_pool *pool)
+{
+    for (int i = 0; i < pool->threads; i++)
+        atomic_store(&pool->slots[i].share, 0);
+    for (int i = 1; i < pool->started; i++)
+        while (!atomic_load(&pool->slots[i].asleep))
+            tgrt_yield();
+    pool->call = SHARE_CALL;
+}
+
 /* The caller's share goes last, by a store that also orders the others before its look at who is
  * asleep. */
 static void deal(tg_pool *pool, job j, void *const *frame, int threads, int64_t scratch_bytes)
 {
     pool->call += SHARE_CALL;
+    if (pool->call == 0)
+        forget_calls(pool);
     for (int i = threads - 1; i >= 0; i--) {
         slot *s = &pool->slots[i];
         range tasks = share_of(j.tasks, threads, i);
