@@ -12,16 +12,20 @@
 /* The keywords of C and C++, and the macros of compilers and standard headers that are not caught
  * by their capitals. */
 static const char reserved[] =
-    " I alignas alignof and and_eq asm auto bitand bitor bool break case catch char class co_await"
-    " co_return co_yield compl complex concept const const_cast consteval constexpr constinit"
-    " continue decltype default delete do double dynamic_cast else enum errno explicit export "
-    "extern"
-    " false float for friend goto i386 if imaginary inline int linux long math_errhandling mutable"
-    " namespace new noexcept noreturn not not_eq nullptr operator or or_eq private protected public"
-    " register reinterpret_cast requires restrict return short signed sizeof static static_assert"
-    " static_cast stderr stdin stdout struct switch template this thread_local throw true try"
-    " typedef typeid typename typeof typeof_unqual union unix unsigned using virtual void volatile"
-    " while xor xor_eq ";
+    " I L_ctermid L_cuserid L_tmpnam P_tmpdir alignas alignof and and_eq asm auto bitand bitor bool"
+    " break case catch char class co_await co_return co_yield compl complex concept const"
+    " const_cast consteval constexpr constinit continue contract_assert decltype default delete do"
+    " double dynamic_cast else enum errno explicit export extern false far float for friend goto"
+    " i386 if imaginary inline int interface linux long math_errhandling mutable namespace near new"
+    " noexcept noreturn not not_eq nullptr operator or or_eq private protected public register"
+    " reinterpret_cast requires restrict return short signed sizeof static static_assert"
+    " st_atime st_ctime st_mtime static_cast stderr stdin stdout struct switch template this"
+    " thread_local throw true try typedef typeid typename typeof typeof_unqual union unix unsigned"
+    " using virtual void volatile while xor xor_eq ";
+/* C and POSIX keep these for macros that have small letters: PRId64, M_PIf, sa_handler. */
+static const char *const macro_prefixes[] = {"PRI", "SCN", "M_", "sa_", "si_", "sigev_"};
+/* A model's NAME_init would take the place of the C library's, as would one for "pthread_mutex". */
+static const char initialized[] = " atomic cnd mtx posix_spawn_file_actions posix_spawnattr sem ";
 /* Dimensions are often called N or HW; capitals that run longer are as often a macro. */
 enum { LONGEST_CAPITALS = 2 };
 
@@ -64,18 +68,32 @@ const char *c_unique_stem(ir_context *cx, map *taken, const char *kind, const ch
     }
 }
 
-static bool is_ours(const char *stem)
+static bool starts_with(const char *text, const char *start)
 {
-    return strncmp(stem, "tg_", 3) == 0;
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+/* In any case, since macros are made of a name in capitals. */
+static bool is_ours(ir_context *cx, const char *stem)
+{
+    const char *prefix = arena_printf(&cx->arena, "%s_", c_upper_case(cx, stem));
+    return starts_with(prefix, "TG_") || starts_with(prefix, "TGRT_");
+}
+
+static bool is_listed(ir_context *cx, const char *list, const char *word)
+{
+    return strstr(list, arena_printf(&cx->arena, " %s ", word));
 }
 
 const char *c_identifier(ir_context *cx, const char *stem)
 {
     size_t length = strlen(stem);
-    bool is_type = is_ours(stem) || (length > 2 && strcmp(stem + length - 2, "_t") == 0);
+    bool is_type = length > 2 && strcmp(stem + length - 2, "_t") == 0;
     bool is_macro = length > LONGEST_CAPITALS && !strpbrk(stem, LOWER);
-    bool is_reserved = strstr(reserved, arena_printf(&cx->arena, " %s ", stem));
-    return is_type || is_macro || is_reserved ? arena_printf(&cx->arena, "%s_", stem) : stem;
+    for (int i = 0; i < COUNT_OF(macro_prefixes); i++)
+        is_macro |= starts_with(stem, macro_prefixes[i]);
+    bool is_taken = is_type || is_macro || is_ours(cx, stem) || is_listed(cx, reserved, stem);
+    return is_taken ? arena_printf(&cx->arena, "%s_", stem) : stem;
 }
 
 const char *c_comment_text(ir_context *cx, const char *text)
@@ -95,5 +113,7 @@ const char *c_comment_text(ir_context *cx, const char *text)
 const char *codegen_name(ir_context *cx, const char *text)
 {
     const char *stem = c_stem(cx, "model", text);
-    return is_ours(stem) ? arena_printf(&cx->arena, "model_%s", stem) : stem;
+    bool is_taken =
+        is_ours(cx, stem) || is_listed(cx, initialized, stem) || starts_with(stem, "pthread_");
+    return is_taken ? arena_printf(&cx->arena, "model_%s", stem) : stem;
 }

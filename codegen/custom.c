@@ -14,7 +14,7 @@ const char *custom_name_fault(ir_context *cx, const char *name)
     if (strcmp(c_stem(cx, "function", name), name) != 0)
         return "it must begin with a letter, and hold only letters and digits with single "
                "underscores between them";
-    bool reserved = strcmp(c_identifier(cx, name), name) != 0 || strncmp(name, "tgrt_", 5) == 0;
+    bool reserved = strcmp(c_identifier(cx, name), name) != 0;
     for (int i = 0; i < COUNT_OF(taken); i++)
         reserved |= strcmp(name, taken[i]) == 0;
     return reserved ? "C, C++ or tgcc may use it for a keyword, type, macro or function" : NULL;

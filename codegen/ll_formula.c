@@ -48,7 +48,7 @@ static ll_value table_address(ll *l, const uint64_t *table, int count)
     for (ll_value g = LLVMGetFirstGlobal(l->module); g; g = LLVMGetNextGlobal(g))
         if (LLVMGetInitializer(g) == data)
             return g;
-    ll_value global = LLVMAddGlobal(l->module, LLVMTypeOf(data), "table");
+    ll_value global = LLVMAddGlobal(l->module, LLVMTypeOf(data), "formula.table");
     LLVMSetInitializer(global, data);
     LLVMSetGlobalConstant(global, true);
     LLVMSetLinkage(global, LLVMPrivateLinkage);

@@ -118,7 +118,7 @@ ll_value ll_section(ll *l, const char *section, const void *data, size_t size, i
 {
     ll_value bytes = data ? LLVMConstStringInContext(l->context, data, (unsigned)size, true)
                           : LLVMConstNull(LLVMArrayType2(ll_type(l, IR_U8, 1), size));
-    ll_value global = constant_global(l, "weights", bytes, alignment);
+    ll_value global = constant_global(l, "model.weights", bytes, alignment);
     if (section)
         LLVMSetSection(global, section);
     return global;

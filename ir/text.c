@@ -24,7 +24,8 @@ int text_decode(const char *text, uint32_t *code)
             return 0;
         *code = *code << 6 | (c[i] & 0x3f);
     }
-    return *code < least[size] || (*code >= 0xd800 && *code < 0xe000) || *code > 0x10ffff ? 0 : size;
+    return *code < least[size] || (*code >= 0xd800 && *code < 0xe000) || *code > 0x10ffff ? 0
+                                                                                          : size;
 }
 
 int text_harmless_size(const char *text)

@@ -133,6 +133,6 @@ bool cli_bench(cli *c)
            seconds.count);
     printf("%s, %d thread%s, %zu bytes of workspace%s%s\n", p->cpu->name, threads,
            threads == 1 ? "" : "s", tg_context_memory(k.context),
-           *call_sizes_text(&k) ? ", at " : "", call_sizes_text(&k));
+           *call_sizes_text(&k) ? ", at " : "", cli_printable(c, call_sizes_text(&k)));
     return true;
 }

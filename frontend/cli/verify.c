@@ -162,7 +162,7 @@ bool cli_verify(cli *c)
     if (!v.precise)
         return false;
     if (*call_sizes_text(&v.call))
-        printf("at %s\n", call_sizes_text(&v.call));
+        printf("at %s\n", cli_printable(c, call_sizes_text(&v.call)));
     for (int i = 0; i < v.call.graph->outputs.count; i++)
         ok &= judge(&v, i);
     return ok;

@@ -23,13 +23,11 @@ static void model_names(void **state)
 {
     (void)state;
     static const name_case cases[] = {
-        {"net", "net"},
-        {"3d-net", "model_3d_net"},
-        {"", "model"},
-        {"__a..b__", "a_b"},
-        {"\xc3\xa9", "model"},
-        {"tg_model", "model_tg_model"},
-        {"model_3d_net", "model_3d_net"},
+        {"net", "net"},        {"3d-net", "model_3d_net"},
+        {"", "model"},         {"__a..b__", "a_b"},
+        {"\xc3\xa9", "model"}, {"tg_model", "model_tg_model"},
+        {"TG", "model_TG"},    {"tgif", "tgif"},
+        {"sem", "model_sem"},  {"model_3d_net", "model_3d_net"},
     };
     check(codegen_name, cases, COUNT_OF(cases));
 }
