@@ -57,6 +57,10 @@ const tg_model_info *codegen_load(const program *p, bool probes);
  * each of p->plans[tg_context_variant(context)].kernel_steps. The caller may zero them. */
 double *codegen_profile(const program *p, tg_context *context);
 
+/* Paths for files of these names, in a private folder that goes with them when the arena is freed.
+ */
+bool codegen_temporary_files(ir_context *cx, int count, const char *const *names,
+                             const char **paths);
 /* Runs argv[0], found on the PATH, with its output and errors going to the file `log`. Returns 0
  * or an error number; `status` is as from waitpid. */
 int codegen_run_program(const char *const *argv, const char *log, int *status);

@@ -17,33 +17,26 @@ extern const unsigned char codegen_runtime_source[];
 enum { OBJECT, SOURCE, LIBRARY, LOG, FILE_COUNT };
 static const char *const file_names[FILE_COUNT] = {"model.o", "runtime.c", "model.so", "log"};
 
-typedef struct folder {
-    char *path, *files[FILE_COUNT];
-} folder;
-
 static const char *setting(const char *variable, const char *otherwise)
 {
     const char *value = getenv(variable);
     return value && *value ? value : otherwise;
 }
 
-static void remove_folder(const folder *f)
-{
-    for (int i = 0; i < FILE_COUNT; i++)
-        unlink(f->files[i]);
-    rmdir(f->path);
-}
-
-static bool make_folder(ir_context *cx, folder *f)
+bool codegen_temporary_files(ir_context *cx, int count, const char *const *names,
+                             const char **paths)
 {
     const char *parent = setting("TMPDIR", "/tmp");
     /* A relative path might begin with a dash, and be taken for an option. */
-    f->path = arena_printf(&cx->arena, "%s%s/tgcc-XXXXXX", *parent == '/' ? "" : "./", parent);
-    if (!mkdtemp(f->path))
+    char *folder = arena_printf(&cx->arena, "%s%s/tgcc-XXXXXX", *parent == '/' ? "" : "./", parent);
+    arena_remove_later(&cx->arena, folder);
+    if (!mkdtemp(folder))
         return ir_fail(cx, NULL, "cannot make a folder in %s: %s; set TMPDIR to another place",
                        parent, strerror(errno));
-    for (int i = 0; i < FILE_COUNT; i++)
-        f->files[i] = arena_printf(&cx->arena, "%s/%s", f->path, file_names[i]);
+    for (int i = 0; i < count; i++) {
+        paths[i] = arena_printf(&cx->arena, "%s/%s", folder, names[i]);
+        arena_remove_later(&cx->arena, paths[i]);
+    }
     return true;
 }
 
@@ -71,11 +64,16 @@ static bool read_file(ir_context *cx, const char *path, codegen_bytes *out)
 int codegen_run_program(const char *const *argv, const char *log, int *status)
 {
     posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log, O_WRONLY | O_CREAT, 0600);
-    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-    pid_t child;
-    int error = posix_spawnp(&child, argv[0], &actions, NULL, (char *const *)argv, environ);
+    int error = posix_spawn_file_actions_init(&actions);
+    if (error)
+        return error;
+    error =
+        posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log, O_WRONLY | O_CREAT, 0600);
+    if (!error)
+        error = posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+    pid_t child = 0;
+    if (!error)
+        error = posix_spawnp(&child, argv[0], &actions, NULL, (char *const *)argv, environ);
     posix_spawn_file_actions_destroy(&actions);
     while (!error && waitpid(child, status, 0) < 0)
         if (errno != EINTR)
@@ -92,20 +90,20 @@ static const char *one_line(ir_context *cx, codegen_bytes log)
 }
 
 /* -Bsymbolic keeps a library to its own model and runtime when another has the same names. */
-static bool run_compiler(ir_context *cx, const ir_target *target, const folder *f)
+static bool run_compiler(ir_context *cx, const ir_target *target, const char *const *files)
 {
     const char *cc = setting("CC", "cc");
     // clang-format off
     const char *argv[] = {cc, "-std=c11", "-O2", "-fPIC", "-shared", "-pthread", "-Wl,-Bsymbolic",
-                          "-o", f->files[LIBRARY], f->files[OBJECT], f->files[SOURCE], NULL};
+                          "-o", files[LIBRARY], files[OBJECT], files[SOURCE], NULL};
     // clang-format on
     const char *mend = arena_printf(&cx->arena, "set CC to a C compiler for %s, or write a .o file",
                                     target->triple);
-    int status = 0, error = codegen_run_program(argv, f->files[LOG], &status);
+    int status = 0, error = codegen_run_program(argv, files[LOG], &status);
     if (error)
         return ir_fail(cx, NULL, "cannot run '%s': %s; %s", cc, strerror(error), mend);
     codegen_bytes log = {0};
-    if (status != 0 && read_file(cx, f->files[LOG], &log))
+    if (status != 0 && read_file(cx, files[LOG], &log))
         ir_fail(cx, NULL, "'%s' could not link the shared library; %s. It said: %s", cc, mend,
                 one_line(cx, log));
     return status == 0;
@@ -116,12 +114,9 @@ bool link_shared_library(ir_context *cx, const ir_target *target, codegen_bytes 
 {
     const char *source = (const char *)codegen_runtime_source;
     ir_stage(cx, "linking");
-    folder f;
-    if (!make_folder(cx, &f))
-        return false;
-    bool linked = write_file(cx, f.files[OBJECT], object.data, object.size) &&
-                  write_file(cx, f.files[SOURCE], source, strlen(source)) &&
-                  run_compiler(cx, target, &f) && read_file(cx, f.files[LIBRARY], out);
-    remove_folder(&f);
-    return linked;
+    const char *files[FILE_COUNT];
+    return codegen_temporary_files(cx, FILE_COUNT, file_names, files) &&
+           write_file(cx, files[OBJECT], object.data, object.size) &&
+           write_file(cx, files[SOURCE], source, strlen(source)) &&
+           run_compiler(cx, target, files) && read_file(cx, files[LIBRARY], out);
 }

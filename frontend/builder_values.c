@@ -87,7 +87,9 @@ void tg_open_weights(tg_builder *b, const char *path)
     ENTER(b, NOTHING);
     path = builder_copy_name(b, path, "the path of a weights file");
     tensor_list tensors = {0};
-    safetensors_read(&(file_set){.cx = &b->model->cx}, path, &tensors);
+    file_set files = {.cx = &b->model->cx, .mapped = b->model->sources};
+    safetensors_read(&files, path, &tensors);
+    b->model->sources = files.mapped;
     builder_stop_at_errors(b);
     for (const model_constant *t = tensors.at; t < tensors.at + tensors.count; t++) {
         void **slot = map_slot(b->arena, &b->weights, t->name, strlen(t->name));

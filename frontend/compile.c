@@ -81,8 +81,11 @@ static const ir_target *prepare(ir_context *cx, const request *r, bool in_proces
 static bool load(ir_context *cx, const request *r)
 {
     tg_model *loaded = r->result;
-    return options_present(cx, r->path, "the path") &&
-           driver_load(&(file_set){.cx = cx}, r->path, &loaded->model);
+    file_set files = {.cx = cx};
+    bool ok =
+        options_present(cx, r->path, "the path") && driver_load(&files, r->path, &loaded->model);
+    loaded->sources = files.mapped;
+    return ok;
 }
 
 static bool check(ir_context *cx, const request *r)
@@ -97,7 +100,7 @@ static bool save(ir_context *cx, const request *r)
         return false;
     if (!path_is(r->path, ".json"))
         return ir_fail(cx, &(ir_origin){.file = r->path}, "a saved model's name must end in .json");
-    file_set files = {.cx = cx};
+    file_set files = {.cx = cx, .sources = &r->model->sources};
     return json_write_model(&files, r->path, &r->model->model) && file_commit(&files);
 }
 
@@ -111,7 +114,8 @@ static bool compile(ir_context *cx, const request *r)
                        "link the functions with it");
     return target && options_present(cx, r->path, "the path") &&
            driver_check_output(cx, &options, r->path) &&
-           driver_write(&(file_set){.cx = cx}, &r->model->model, &options, target, r->path);
+           driver_write(&(file_set){.cx = cx, .sources = &r->model->sources}, &r->model->model,
+                        &options, target, r->path);
 }
 
 static bool compile_in_process(ir_context *cx, const request *r)

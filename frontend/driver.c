@@ -240,14 +240,16 @@ static bool write_product(file_set *files, const program *p, const char *name,
     codegen_bytes bytes;
     if (!codegen_emit(p, name, product, weights, &bytes))
         return false;
-    ir_stage(files->cx, "writing files");
+    if (product != CODEGEN_HEADER)
+        ir_stage(files->cx, "writing files");
     FILE *out = file_create(files, path);
     if (out)
         file_write(out, bytes.data, bytes.size);
     return out != NULL;
 }
 
-/* External weights are packed straight into their file, and first, since the code names them. */
+/* External weights are packed straight into their file, and first, since the code names them.
+ * The product comes last, so that a build tool which finds it finds the rest too. */
 static bool write_code(file_set *files, const program *p, const char *name, const char *path)
 {
     arena *a = &files->cx->arena;
@@ -259,9 +261,9 @@ static bool write_code(file_set *files, const program *p, const char *name, cons
             return false;
         codegen_write_weights(p, weights);
     }
-    return write_product(files, p, name, product_of(path)->product, weights, path) &&
-           write_product(files, p, name, CODEGEN_HEADER, weights,
-                         path_with_extension(a, path, ".h"));
+    return write_product(files, p, name, CODEGEN_HEADER, weights,
+                         path_with_extension(a, path, ".h")) &&
+           write_product(files, p, name, product_of(path)->product, weights, path);
 }
 
 bool driver_write(file_set *files, const model *m, const driver_options *options,

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -16,8 +17,8 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tensors are used as t
 typedef struct file_output {
     const char *path;
     const char *draft;  /* what is being written */
-    const char *backup; /* a second name for the file that it replaces, during the commit */
-    bool replaces;
+    const char *backup; /* where the file that it replaces waits, during the commit */
+    bool replaces, placed;
     FILE *stream;
 } file_output;
 
@@ -59,10 +60,20 @@ static bool refuse(file_set *files, const char *path, const char *action, const 
     return ir_fail(files->cx, &(ir_origin){.file = path}, "cannot %s this file: %s", action, cause);
 }
 
+typedef struct identity {
+    uint64_t device, inode;
+} identity;
+
 static void **mapping_of(file_set *files, const struct stat *status)
 {
-    uint64_t key[] = {status->st_dev, status->st_ino};
-    return map_slot(&files->cx->arena, &files->mapped, key, sizeof key);
+    identity key = {status->st_dev, status->st_ino};
+    return map_slot(&files->cx->arena, &files->mapped, &key, sizeof key);
+}
+
+static bool is_among(const map *mapped, const struct stat *status)
+{
+    identity key = {status->st_dev, status->st_ino};
+    return mapped && map_get(mapped, &key, sizeof key);
 }
 
 static void unmap(void *bytes)
@@ -170,12 +181,9 @@ static bool close_output(file_output *output)
     return fclose(stream) == 0 && intact;
 }
 
-static void discard(void *resource)
+static void discard(void *output)
 {
-    file_output *output = resource;
     close_output(output);
-    unlink(output->draft);
-    unlink(output->backup);
 }
 
 /* Only the latest output is open, so a model may have more outputs than a process has files. */
@@ -187,37 +195,36 @@ static bool close_latest(file_set *files)
     return close_output(output) || refuse(files, output->path, "write", strerror(errno));
 }
 
-static bool may_write(file_set *files, file_output *output)
+static bool may_write(file_set *files, const char *path)
 {
     struct stat status;
-    if (stat(output->path, &status) != 0)
-        return errno == ENOENT || refuse(files, output->path, "write", strerror(errno));
-    output->replaces = true;
+    if (stat(path, &status) != 0)
+        return errno == ENOENT || refuse(files, path, "write", strerror(errno));
     if (!S_ISREG(status.st_mode))
-        return refuse(files, output->path, "write", "a folder or a device has its name");
-    if (*mapping_of(files, &status))
-        return refuse(files, output->path, "write",
-                      "it is also an input; give the output another name");
+        return refuse(files, path, "write", "a folder or a device has its name");
+    if (is_among(&files->mapped, &status) || is_among(files->sources, &status))
+        return refuse(files, path, "write", "it is also an input; give the output another name");
     return true;
 }
 
 FILE *file_create(file_set *files, const char *path)
 {
+    if (!close_latest(files) || !may_write(files, path))
+        return NULL;
     arena *a = &files->cx->arena;
     file_output *output = NEW(a, file_output);
     output->path = path;
-    if (!close_latest(files) || !may_write(files, output))
-        return NULL;
     /* The address tells apart the outputs of one process, whichever threads make them. */
     output->draft =
         arena_printf(a, "%s.tgcc-%ld-%p", path_folder(a, path), (long)getpid(), (void *)output);
     output->backup = arena_printf(a, "%s-old", output->draft);
-    output->stream = fopen(output->draft, "w+bx");
+    arena_remove_later(a, output->draft);
+    arena_defer(a, discard, output);
+    output->stream = fopen(output->draft, "w+bxe");
     if (!output->stream) {
         refuse(files, path, "write", errno == ENOENT ? "its folder is missing" : strerror(errno));
         return NULL;
     }
-    arena_defer(a, discard, output);
     PUSH(a, files->outputs, output);
     return output->stream;
 }
@@ -247,72 +254,100 @@ void file_write(FILE *out, const void *data, size_t size)
         fwrite(data, 1, size, out);
 }
 
-static void write_make_word(FILE *out, const char *path)
+/* What follows a semicolon, make would run. No way to escape these suits both it and Ninja. */
+static bool write_make_word(file_set *files, FILE *out, const char *rule, const char *path)
 {
+    if (strpbrk(path, "\n\r;|\\"))
+        return ir_fail(files->cx, &(ir_origin){.file = rule},
+                       "a rule cannot name '%s'; rename it without line breaks, ';', '|' or '\\'",
+                       path);
     for (; *path; path++) {
-        if (strchr(" \t#$", *path))
+        if (strchr(" \t#:$", *path))
             fputc(*path == '$' ? '$' : '\\', out);
         fputc(*path, out);
     }
+    return true;
 }
 
 bool file_write_rule(file_set *files, const char *path, const char *product)
 {
     FILE *out = file_create(files, path);
-    if (!out)
+    if (!out || !write_make_word(files, out, path, product))
         return false;
-    write_make_word(out, product);
     fputc(':', out);
     for (int i = 0; i < files->inputs.count; i++) {
-        if (strchr(files->inputs.at[i], '\n'))
-            return refuse(files, path, "write", "a rule cannot name a path with a line break");
         fputs(" \\\n  ", out);
-        write_make_word(out, files->inputs.at[i]);
+        if (!write_make_word(files, out, path, files->inputs.at[i]))
+            return false;
     }
     fputc('\n', out);
     return true;
 }
 
-static void remove_if_empty(void *path)
-{
-    rmdir(path);
-}
-
+/* One that was there already is not ours to remove; the slash spares a file of that name too. */
 bool file_create_folder(file_set *files, const char *path)
 {
     arena *a = &files->cx->arena;
+    char *made = arena_printf(a, "%s/", path);
+    arena_remove_later(a, made);
     if (mkdir(path, S_IRWXU | S_IRWXG | S_IRWXO) == 0)
-        arena_defer(a, remove_if_empty, arena_strdup(a, path));
-    else if (errno != EEXIST)
-        return ir_fail(files->cx, &(ir_origin){.file = path}, "cannot make this folder: %s",
-                       strerror(errno));
-    return true;
+        return true;
+    *made = '\0';
+    return errno == EEXIST || ir_fail(files->cx, &(ir_origin){.file = path},
+                                      "cannot make this folder: %s", strerror(errno));
 }
 
-static void roll_back(const file_output *output)
+/* No one call replaces several files, so all the old ones make way before any new one arrives. A
+ * name that is taken again by then is another output's, perhaps as this file system folds case.
+ * Gives the output that failed, with errno set, or NULL. */
+static const file_output *place_outputs(const file_set *files)
 {
-    if (output->replaces)
-        rename(output->backup, output->path);
-    else
-        unlink(output->path);
+    bool several = files->outputs.count > 1;
+    for (int i = files->outputs.count - 1; several && i >= 0; i--) {
+        file_output *output = files->outputs.at[i];
+        output->replaces = rename(output->path, output->backup) == 0;
+        if (!output->replaces && errno != ENOENT)
+            return output;
+    }
+    for (int i = 0; i < files->outputs.count; i++) {
+        file_output *output = files->outputs.at[i];
+        if (several && access(output->path, F_OK) == 0)
+            errno = EEXIST;
+        else
+            output->placed = rename(output->draft, output->path) == 0;
+        if (!output->placed)
+            return output;
+    }
+    return NULL;
+}
+
+static void roll_back(const file_set *files)
+{
+    for (int i = files->outputs.count - 1; i >= 0; i--)
+        if (files->outputs.at[i]->placed)
+            unlink(files->outputs.at[i]->path);
+    for (int i = 0; i < files->outputs.count; i++)
+        if (files->outputs.at[i]->replaces)
+            rename(files->outputs.at[i]->backup, files->outputs.at[i]->path);
 }
 
 bool file_commit(file_set *files)
 {
     if (!close_latest(files))
         return false;
-    for (int i = 0; i < files->outputs.count; i++) {
-        file_output *output = files->outputs.at[i];
-        /* A file system without links still takes outputs; it only cannot be rolled back. */
-        if (output->replaces && link(output->path, output->backup) != 0)
-            output->backup = "";
-        if (rename(output->draft, output->path) != 0) {
-            const char *cause = strerror(errno);
-            while (i-- > 0)
-                roll_back(files->outputs.at[i]);
-            return refuse(files, output->path, "write", cause);
-        }
-    }
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    const file_output *failed = place_outputs(files);
+    int error = errno;
+    if (failed)
+        roll_back(files);
+    for (int i = 0; !failed && i < files->outputs.count; i++)
+        unlink(files->outputs.at[i]->backup);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
     files->outputs.count = 0;
-    return true;
+    return !failed ||
+           refuse(files, failed->path, "write",
+                  error == EEXIST ? "another output is the same file; give one of them another name"
+                                  : strerror(error));
 }

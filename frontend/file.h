@@ -21,6 +21,7 @@ bool span_starts_with(span bytes, const char *start);
 typedef struct file_set {
     ir_context *cx;
     map mapped;                /* by device and inode */
+    const map *sources;        /* if set, what an earlier set mapped; these are inputs too */
     LIST(const char *) inputs; /* the path of each file mapped */
     LIST(struct file_output *) outputs;
 } file_set;
@@ -54,6 +55,8 @@ void file_write(FILE *out, const void *data, size_t size);
 bool file_write_rule(file_set *files, const char *path, const char *product);
 /* Makes a folder if it is missing. One that stays empty is removed again. */
 bool file_create_folder(file_set *files, const char *path);
+/* A failure leaves the earlier files. Only a kill that cannot be blocked may leave some outputs
+ * missing, the last among them; it never leaves old ones beside new. */
 bool file_commit(file_set *files);
 
 #endif

@@ -2,10 +2,12 @@
 #include "ir/arena.h"
 
 #include <stdalign.h>
+#include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 struct arena_cleanup {
     alignas(max_align_t) struct arena_cleanup *earlier;
@@ -21,13 +23,21 @@ enum { BLOCK_SIZE = 1 << 16 };
 #endif
 enum { FIRST_CAPACITY = 4 };
 
+/* The list is whole at every moment, for arena_remove_files. */
+static void push_cleanup(arena *a, struct arena_cleanup *cleanup, void (*release)(void *),
+                         void *resource)
+{
+    *cleanup = (struct arena_cleanup){a->cleanups, release, resource};
+    atomic_signal_fence(memory_order_release);
+    a->cleanups = cleanup;
+}
+
 static char *new_block(arena *a, size_t size)
 {
     struct arena_cleanup *block = calloc(1, sizeof *block + size);
     if (!block)
         return NULL;
-    *block = (struct arena_cleanup){a->cleanups, free, block};
-    a->cleanups = block;
+    push_cleanup(a, block, free, block);
     return (char *)(block + 1);
 }
 
@@ -96,8 +106,25 @@ void arena_defer(arena *a, void (*release)(void *), void *resource)
         release(resource);
         longjmp(*a->escape, 1);
     }
-    *cleanup = (struct arena_cleanup){a->cleanups, release, resource};
-    a->cleanups = cleanup;
+    push_cleanup(a, cleanup, release, resource);
+}
+
+static void remove_path(void *path)
+{
+    if (unlink(path) != 0)
+        rmdir(path);
+}
+
+void arena_remove_later(arena *a, const char *path)
+{
+    push_cleanup(a, NEW(a, struct arena_cleanup), remove_path, (void *)path);
+}
+
+void arena_remove_files(const arena *a)
+{
+    for (const struct arena_cleanup *c = a->cleanups; c; c = c->earlier)
+        if (c->release == remove_path)
+            remove_path(c->resource);
 }
 
 void arena_free(arena *a)

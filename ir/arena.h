@@ -34,6 +34,11 @@ char *arena_vprintf(arena *a, const char *format, va_list args) PRINTF_LIKE(2, 0
 void arena_defer(arena *a, void (*release)(void *), void *resource);
 void arena_free(arena *a);
 
+/* Has arena_free remove the file or empty folder that `path` names by then, if there is one. */
+void arena_remove_later(arena *a, const char *path);
+/* Removes those now. A signal handler on the arena's own thread may call it. */
+void arena_remove_files(const arena *a);
+
 #define NEW(a, type) ((type *)arena_alloc(a, sizeof(type)))
 #define NEW_ARRAY(a, type, count) ((type *)arena_alloc(a, sizeof(type) * (size_t)(count)))
 

@@ -64,7 +64,7 @@ bool cli_targets(cli *c);
 bool cli_parse(cli *c, int argc, char **argv);
 void cli_print_help(cli *c);
 
-/* `text` with control characters spelt out, since a model's names must not drive the terminal. */
+/* `text` as text_printable spells it, since a model's names must not drive the terminal. */
 const char *cli_printable(cli *c, const char *text);
 
 #endif

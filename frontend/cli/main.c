@@ -2,8 +2,10 @@
 #include "frontend/cli/cli.h"
 #include "frontend/cli/progress.h"
 #include "frontend/training.h"
+#include "ir/text.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,11 +25,7 @@ const cli_command_row cli_commands[CLI_COMMAND_COUNT] = {
 
 const char *cli_printable(cli *c, const char *text)
 {
-    char *printable = arena_alloc(&c->cx.arena, strlen("\\xff") * strlen(text) + 1);
-    char *end = printable;
-    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
-        end += sprintf(end, *at < ' ' || *at == '\x7f' ? "\\x%02x" : "%c", *at);
-    return printable;
+    return text_printable(&c->cx.arena, text);
 }
 
 static bool read_source(cli *c, const cli_source *source, tensor_list *values)
@@ -100,17 +98,39 @@ static int perform_and_report(cli *c, int argc, char **argv)
         ir_error error = c->cx.errors.at[i];
         if (!error.origin.file && status != EXIT_BAD_USAGE)
             error.origin.file = c->model_path;
-        fprintf(stderr, "tgcc: %s\n", cli_printable(c, ir_error_text(&c->cx, &error)));
+        fprintf(stderr, "tgcc: %s\n", ir_error_text(&c->cx, &error));
     }
     if (status == EXIT_BAD_USAGE)
         fputs("Try 'tgcc --help'.\n", stderr);
     return status;
 }
 
+/* Static, since a signal handler has no other way to it. */
+static cli command = {.files.cx = &command.cx};
+
+static void clean_up_and_die(int number)
+{
+    arena_remove_files(&command.cx.arena);
+    raise(number);
+}
+
+/* LLVM aborts when it runs out of memory. A signal that is ignored, as under nohup, stays so. A
+ * limit on the size of files becomes an error like a full disk. */
+static void handle_signals(void)
+{
+    static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU, SIGABRT, SIGBUS};
+    struct sigaction action = {.sa_handler = clean_up_and_die, .sa_flags = SA_RESETHAND}, before;
+    sigfillset(&action.sa_mask);
+    for (int i = 0; i < COUNT_OF(fatal); i++)
+        if (sigaction(fatal[i], NULL, &before) == 0 && before.sa_handler == SIG_DFL)
+            sigaction(fatal[i], &action, NULL);
+    signal(SIGXFSZ, SIG_IGN);
+}
+
 int main(int argc, char **argv)
 {
-    cli c = {.files.cx = &c.cx};
-    int status = perform_and_report(&c, argc, argv);
-    arena_free(&c.cx.arena);
+    handle_signals();
+    int status = perform_and_report(&command, argc, argv);
+    arena_free(&command.cx.arena);
     return status;
 }

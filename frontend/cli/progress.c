@@ -3,6 +3,7 @@
 #include "frontend/cli/progress.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -114,6 +115,17 @@ static void close_display(void *user)
     pthread_join(d->painter, NULL);
 }
 
+/* It takes no signal, so that the compiling thread can hold them off or handle them. */
+static bool start_painter(display *d)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    bool started = pthread_create(&d->painter, NULL, keep_painting, d) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
 void progress_show(ir_context *cx)
 {
     const char *terminal = getenv("TERM");
@@ -127,7 +139,7 @@ void progress_show(ir_context *cx)
     pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
     pthread_cond_init(&d->woken, &steady);
     pthread_condattr_destroy(&steady);
-    if (pthread_create(&d->painter, NULL, keep_painting, d) != 0)
+    if (!start_painter(d))
         return;
     arena_defer(&cx->arena, close_display, d);
     cx->watch = note;

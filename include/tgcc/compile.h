@@ -101,7 +101,8 @@ tg_status tg_model_check(const tg_model *m, const tg_compile_options *options, c
 tg_status tg_model_save(const tg_model *m, const char *path, char **error);
 
 /* The extension picks the product: .o, .obj, .so, .s or .ll, each with a .h of the same stem; or
- * .json; or a picture, .dot or .svg. The files appear whole and together, or not at all. */
+ * .json; or a picture, .dot or .svg. The files appear whole and together, or not at all.
+ * Neither this nor tg_model_save replaces a file that the model was read from. */
 tg_status tg_compile(const tg_model *m, const tg_compile_options *options, const char *path,
                      char **error);
 
