@@ -171,7 +171,10 @@ static void emit_call_step(body *b, const plan_step *step, ll_value function)
 static void emit_branch(body *b, const plan_step *step, const ll_value sides[2])
 {
     ll *l = b->u->l;
-    ll_value condition = ll_load(l, operand_address(b, &step->operands.at[0]), IR_BOOL, 1, NULL);
+    ll_value condition =
+        step->kind == PLAN_VARIANTS
+            ? guard_fails(b->u, &step->guard, &b->scope)
+            : ll_load(l, operand_address(b, &step->operands.at[0]), IR_BOOL, 1, NULL);
     for (int side = 0; side < 2; side++) {
         ll_value taken = side == 0 ? condition : ll_not(l, condition);
         ll_branch branch = ll_if_begin(l, taken, LL_EITHER_WAY, 0, NULL);
@@ -222,7 +225,8 @@ static ll_value emit_short_block(body *b, plan_block block)
     int operands = 0;
     for (int i = 0; i < block.count; i++) {
         const plan_step *step = block.at[i];
-        int blocks = step->kind == PLAN_BRANCH ? 2 : step->kind == PLAN_LOOP;
+        int blocks =
+            step->kind == PLAN_BRANCH || step->kind == PLAN_VARIANTS ? 2 : step->kind == PLAN_LOOP;
         for (int j = 0; j < blocks; j++)
             inner[i][j] = emit_block(b, step->blocks[j]);
         if (step->kind == PLAN_CALL)
@@ -241,6 +245,7 @@ static ll_value emit_short_block(body *b, plan_block block)
         case PLAN_KERNEL: emit_kernel_step(b, step); break;
         case PLAN_GUARD: emit_guard(b, &step->guard); break;
         case PLAN_MEASURE: emit_measure(b, step); break;
+        case PLAN_VARIANTS:
         case PLAN_BRANCH: emit_branch(b, step, inner[i]); break;
         case PLAN_LOOP: emit_loop(b, step, inner[i][0]); break;
         case PLAN_CALL: emit_call_step(b, step, inner[i][0]); break;

@@ -418,9 +418,7 @@ void picture_print(FILE *out, const program *p)
     const plan *own = &p->plans[0];
     painter painting = {.out = out, .cx = p->graph->cx, .program = p};
     find_results(&painting, p->graph, NULL);
-    const plan_block *body = &own->body;
-    if (p->has_unit_variant)
-        body = &body->at[body->count - 1]->blocks[0];
+    const plan_block *body = plan_variants(own) ? &plan_variants(own)->blocks[0] : &own->body;
     survey(&painting, body);
     fprintf(out,
             "digraph model {\n"

@@ -302,21 +302,20 @@ static void lower_variant(lowered *whole, statement_list *statements, const ir_g
     whole->overwrites_state = lower_update(&block, g, inputs, first, outputs, g->states.count);
 }
 
-/* Its second block runs where the marked symbols are all 1. */
-static statement *branch_on_ones(lowered *whole, const bool *ones)
+static statement *add_variants(lowered *whole, const bool *ones)
 {
     ir_context *cx = whole->cx;
-    dim distance = dim_const(cx, 0);
+    ir_guard all_one = {dim_const(cx, 0), NULL, NULL};
     for (int i = 0; i < cx->symbols.count; i++) {
-        dim excess = dim_addi(cx->symbols.at[i], -1);
-        distance = ones[i] ? dim_add(distance, dim_max(excess, dim_muli(excess, -1))) : distance;
+        if (!ones[i])
+            continue;
+        dim symbol = cx->symbols.at[i], excess = dim_addi(symbol, -1);
+        all_one.nonnegative = dim_sub(all_one.nonnegative, dim_max(excess, dim_muli(excess, -1)));
+        all_one.message = arena_printf(&cx->arena, "%s = %s", symbol->name,
+                                       all_one.message ? all_one.message : "1");
     }
-    block_builder block = {whole, &whole->body, whole->n_blocks++};
-    location flag = port_location(whole, NULL, &(ir_type){.dtype = IR_BOOL}, PLAN_WORKSPACE);
-    term value = term_dim(&whole->terms, distance);
-    end_nest(&block, begin_nest(&block, &(ir_shape){0}, &flag),
-             lower_store(&flag, &(point){{0}}, term_apply(IR_CONVERT, IR_BOOL, 1, &value)));
-    return add_statement(&block, (statement){.kind = PLAN_BRANCH, .condition = flag.array});
+    return add_statement(&(block_builder){whole, &whole->body, 0},
+                         (statement){.kind = PLAN_VARIANTS, .guard = all_one});
 }
 
 lowered *lower(const ir_graph *g, const plan_state *states, bool exact, const bool *ones)
@@ -325,7 +324,7 @@ lowered *lower(const ir_graph *g, const plan_state *states, bool exact, const bo
     lowered *whole = NEW(&cx->arena, lowered);
     whole->cx = whole->terms.cx = whole->weights.cx = cx;
     whole->exact = exact;
-    statement *branch = ones ? branch_on_ones(whole, ones) : NULL;
+    statement *branch = ones ? add_variants(whole, ones) : NULL;
     lower_variant(whole, branch ? &branch->blocks[0] : &whole->body, g, states);
     whole->ones = ones;
     if (branch)

@@ -15,7 +15,7 @@ typedef struct statement {
     const array *keys, *places;
     const ir_node *call; /* PLAN_CALL, with the tensors that it passes */
     LIST(const array *) passed;
-    ir_guard guard;   /* PLAN_GUARD */
+    ir_guard guard;   /* PLAN_GUARD and PLAN_VARIANTS */
     dim symbol;       /* PLAN_MEASURE */
     array *condition; /* PLAN_BRANCH and PLAN_LOOP; for PLAN_MEASURE, the value */
     statement_list blocks[2];

@@ -159,6 +159,11 @@ static const ir_graph *rewrite_graph(const ir_graph *g, const ir_cpu *cpu,
     return after("layout", g ? lay_out_operands(g) : NULL, options);
 }
 
+const plan_step *plan_variants(const plan *own)
+{
+    return own->body.count && own->body.at[0]->kind == PLAN_VARIANTS ? own->body.at[0] : NULL;
+}
+
 const ir_graph *plan_losses(const ir_graph *g, const ir_target *target, const plan_options *options)
 {
     if (options->storage == PLAN_AS_GIVEN && options->precision != PLAN_REDUCED)
@@ -184,7 +189,6 @@ const program *plan_program(const ir_graph *g, const ir_target *target, const pl
     ir_stage(cx, "fusing");
     lowered *nests = lower(g, result->states.at, options->precision == PLAN_EXACT, ones);
     result->target = target = without_unused_cpus(target, nests);
-    result->has_unit_variant = ones != NULL;
     result->overwrites_state = nests->overwrites_state;
     result->weights = &nests->weights;
     result->weight_bytes = nests->weights.bytes;

@@ -46,8 +46,11 @@ typedef enum plan_step_kind {
     PLAN_GUARD,   /* fails the call unless `guard` holds */
     PLAN_MEASURE, /* sets `symbol` from the i64 in operands[0] */
     PLAN_BRANCH,  /* runs blocks[0] if the bool in operands[0] is true, else blocks[1] */
-    PLAN_LOOP,    /* runs blocks[0] while the bool in operands[0] is true */
-    PLAN_CALL,    /* passes its operands, in order, to the function of `call` */
+    /* Only ever the whole body: the graph in blocks[0], and again in blocks[1] for where `guard`
+     * holds, which says that some symbols are 1. */
+    PLAN_VARIANTS,
+    PLAN_LOOP, /* runs blocks[0] while the bool in operands[0] is true */
+    PLAN_CALL, /* passes its operands, in order, to the function of `call` */
 } plan_step_kind;
 
 typedef struct plan_step {
@@ -113,9 +116,7 @@ typedef struct program {
     size_t weight_bytes;
     dim_sequence dims; /* the fields of NAME_dims */
     LIST(plan_state) states;
-    int64_t state_bytes; /* a word for each of `dims` and then the states; 0 without any */
-    /* Each body ends in a branch whose second block is the first again, for symbols that are 1. */
-    bool has_unit_variant;
+    int64_t state_bytes;   /* a word for each of `dims` and then the states; 0 without any */
     bool overwrites_state; /* a call that fails may have changed it */
 } program;
 
@@ -128,6 +129,8 @@ const program *plan_program(const ir_graph *g, const ir_target *target,
 /* The graph with only what the options lose on purpose: narrow weights and reduced products. */
 const ir_graph *plan_losses(const ir_graph *g, const ir_target *target,
                             const plan_options *options);
+/* Its PLAN_VARIANTS, or NULL. */
+const plan_step *plan_variants(const plan *own);
 /* Packs the weights into weight_bytes of zeroed memory, at any alignment. */
 void plan_write_weights(const program *p, void *memory);
 /* The kernels, what was fused into each, their schedules, and the memory plan. */

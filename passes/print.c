@@ -114,12 +114,29 @@ static void print_block(FILE *out, ir_context *cx, const plan_block *block, int 
     }
 }
 
+static int count_kernels(const plan_block *block)
+{
+    int count = 0;
+    for (int i = 0; i < block->count; i++) {
+        const plan_step *step = block->at[i];
+        count += (step->kind == PLAN_KERNEL) + count_kernels(&step->blocks[0]) +
+                 count_kernels(&step->blocks[1]);
+    }
+    return count;
+}
+
 void plan_print(FILE *out, const program *p, const plan *own)
 {
     ir_context *cx = p->graph->cx;
-    fprintf(out, "plan for %s: %d kernel%s\n\n", own->cpu->name, own->kernel_steps.count,
-            own->kernel_steps.count == 1 ? "" : "s");
-    print_block(out, cx, &own->body, 0);
+    const plan_step *variants = plan_variants(own);
+    const plan_block *body = variants ? &variants->blocks[0] : &own->body;
+    int count = count_kernels(body);
+    fprintf(out, "plan for %s: %d kernel%s\n\n", own->cpu->name, count, count == 1 ? "" : "s");
+    print_block(out, cx, body, 0);
+    if (variants) {
+        fprintf(out, "\nor, where %s:\n", shown(cx, variants->guard.message, ""));
+        print_block(out, cx, &variants->blocks[1], 4);
+    }
     if (p->state_bytes)
         fprintf(out, "\nstate: %" PRId64 " bytes", p->state_bytes);
     fprintf(out, "\nweights: %zu bytes\nscratch: %s bytes per thread\nworkspace: %s bytes",

@@ -127,6 +127,6 @@ def test_a_batch_of_one_has_code_of_its_own(tgcc, rows):
     save_file({"w": w}, "w.safetensors")
     nodes = [node("h", "MatMul", "x", "w"), node("y", "Relu", "h")]
     model = write_model([("x", "f32", ["batch", DEPTH])], nodes, ["y"], weights="w.safetensors")
-    assert "else" in tgcc("inspect", model)
-    assert "else" not in tgcc("inspect", model, "--dim", "batch=2..64")
+    assert "where batch = 1" in tgcc("inspect", model)
+    assert "where" not in tgcc("inspect", model, "--dim", "batch=2..64")
     np.testing.assert_allclose(run_model(tgcc, model, x=x)["y"], np.maximum(x @ w, 0), atol=1e-4)
