@@ -84,3 +84,7 @@ test_build() {
     ctest --test-dir "$folder" --parallel "$(nproc)" --output-on-failure --no-tests=error
     TGCC=$PWD/$folder/tgcc "$venv/bin/pytest" --quiet tests "$@"
 }
+
+# The programs that hold compiled random graphs to the interpreter.
+random_tests="differential_model_test codegen_network_test codegen_product_test codegen_random_test
+    codegen_gradient_test"

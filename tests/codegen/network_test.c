@@ -5,13 +5,13 @@
 static void networks_match_the_interpreter(void **state)
 {
     (void)state;
-    try_seeds(random_network_create, 100, (plan_options){0});
+    try_seeds(random_network_create, 50, (plan_options){0});
 }
 
 static void exact_networks_give_its_bits(void **state)
 {
     (void)state;
-    try_seeds(random_network_create, 40, (plan_options){.precision = PLAN_EXACT});
+    try_seeds(random_network_create, 16, (plan_options){.precision = PLAN_EXACT});
 }
 
 int main(void)

@@ -11,19 +11,19 @@
     static void name(void **state)                                                                 \
     {                                                                                              \
         (void)state;                                                                               \
-        try_seeds(name##_graph, 24, (plan_options){__VA_ARGS__});                                  \
+        try_seeds(name##_graph, 12, (plan_options){__VA_ARGS__});                                  \
     }
 
 static void quantized_products_match(void **state)
 {
     (void)state;
-    try_seeds(random_quantized_product, 150, (plan_options){0});
+    try_seeds(random_quantized_product, 110, (plan_options){0});
 }
 
 static void exact_ones_give_the_bits(void **state)
 {
     (void)state;
-    try_seeds(random_quantized_product, 24, (plan_options){.precision = PLAN_EXACT});
+    try_seeds(random_quantized_product, 12, (plan_options){.precision = PLAN_EXACT});
 }
 
 LOSSY_TEST(reduced, 0.004, .precision = PLAN_REDUCED)

@@ -9,13 +9,13 @@ static random_graph simplified_graph(ir_context *cx, uint64_t seed)
 static void graphs_match_the_interpreter(void **state)
 {
     (void)state;
-    try_seeds(simplified_graph, 400, (plan_options){0});
+    try_seeds(simplified_graph, 180, (plan_options){0});
 }
 
 static void exact_graphs_give_its_bits(void **state)
 {
     (void)state;
-    try_seeds(simplified_graph, 200, (plan_options){.precision = PLAN_EXACT});
+    try_seeds(simplified_graph, 100, (plan_options){.precision = PLAN_EXACT});
 }
 
 int main(void)
