@@ -150,6 +150,15 @@ static void lower_copy(block_builder *block, const ir_shape *shape, const locati
         end_nest(block, n, lower_store(to, &p, lower_load(block->whole, from, &p)));
 }
 
+/* A state that is copied survives a failed call, and copying a small one costs nothing. Where the
+ * array is overwritten anyway, fusion keeps a value that others read out of it. */
+static bool is_worth_overwriting(ir_context *cx, const array *a)
+{
+    enum { SMALL_STATE_BYTES = 16 << 10 };
+    return !a->overwritten &&
+           (a->place != PLAN_STATE || array_bytes(cx, a)->lo > SMALL_STATE_BYTES);
+}
+
 /* A graph whose last `count` outputs are the next values of its inputs from `first` on; their
  * places are chosen here. Tells whether any is overwritten before the graph has run to its end. */
 static bool lower_update(block_builder *block, const ir_graph *g, const location *inputs, int first,
@@ -165,7 +174,8 @@ static bool lower_update(block_builder *block, const ir_graph *g, const location
         bool fills = i > 0 && is_filled_once(&now[i - 1], &next[i - 1], references);
         update_kind kind =
             fills ? UPDATE_APPENDS : kind_of_update(now[i].value, next[i].value, references);
-        if (g->states.count == 0 && is_running_sum(now[i].value, next[i].value, references))
+        if (kind == UPDATE_BY_COPY && is_worth_overwriting(whole->cx, present[i].array) &&
+            is_elementwise_update(now[i].value, next[i].value, references))
             kind = UPDATE_OVERWRITES;
         overwrites |= kind == UPDATE_OVERWRITES;
         future[i] = kind == UPDATE_BY_COPY

@@ -41,10 +41,22 @@ bool is_filled_once(const ir_port now[2], const ir_port next[2], const int *refe
            count_references(fill)[fill->inputs.at[0].value->id] == 0;
 }
 
-bool is_running_sum(ir_value now, ir_value next, const int *references)
+static bool leads_from(ir_value now, ir_value x, const int *references, int reach)
 {
-    return next->node->op == IR_ADD && next->node->operands[0] == now && references[now->id] == 1 &&
-           references[next->id] == 1;
+    const ir_node *node = x->node;
+    if (!reach || ir_ops[node->op].class != IR_CLASS_ELEMENTWISE)
+        return x == now;
+    for (int i = 0; i < node->n_operands; i++)
+        if (references[node->operands[i]->id] == 1 &&
+            leads_from(now, node->operands[i], references, reach - 1))
+            return true;
+    return false;
+}
+
+bool is_elementwise_update(ir_value now, ir_value next, const int *references)
+{
+    enum { REACH = 6 };
+    return leads_from(now, next, references, REACH);
 }
 
 static bool is_scaled(ir_value x)

@@ -13,8 +13,9 @@ typedef enum update_kind {
 
 /* `references` is from count_references. */
 update_kind kind_of_update(ir_value now, ir_value next, const int *references);
-/* Whether a loop only adds to the value, which it can then do in place. */
-bool is_running_sum(ir_value now, ir_value next, const int *references);
+/* Whether each element of `now` is read only on the way to its own next value, which can then take
+ * its place. */
+bool is_elementwise_update(ir_value now, ir_value next, const int *references);
 /* Whether x is a growing state with its new entries, seen through views and scales. A call brings
  * few entries, so reading them all where they lie costs less than storing x. */
 bool reads_cache(ir_value x);

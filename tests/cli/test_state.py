@@ -110,3 +110,16 @@ def test_json_keeps_the_state(tgcc):
 )
 def test_refusals(tgcc, flags, status, message):
     assert message in tgcc("check", window(), *flags.split(), status=status)
+
+
+@pytest.mark.parametrize(("reader", "in_place"), [("next", True), ("old", False)])
+def test_a_large_state_decays_in_place_unless_it_is_read_elsewhere(tgcc, reader, in_place):
+    nodes = [
+        node("faded", "Mul", "old", B=0.5),
+        node("next", "Add", "faded", "x"),
+        node("y", "Tanh", reader),
+    ]
+    model = write_model([("old", "f32", [9000]), ("x", "f32", [9000])], nodes, ["y", "next"])
+    plan = tgcc("inspect", model, "--state", "next=old")
+    assert ("workspace: 0 bytes" in plan) == in_place
+    tgcc("verify", model, "--state", "next=old")
