@@ -47,10 +47,7 @@ static void find_merged_loops(finisher *f, const ir_graph *g)
 /* Weights are known inside the body, where they can be packed. */
 static ir_value constant_inside(ir_builder *outer, closure *c, ir_value x)
 {
-    ir_value root = x;
-    while (is_view(root) && root->node->op != IR_BROADCAST)
-        root = root->node->operands[0];
-    const ir_tensor *known = root->node->op == IR_CONST ? ir_known_tensor(outer, x) : NULL;
+    const ir_tensor *known = is_stored_constant(x) ? ir_known_tensor(outer, x) : NULL;
     return known ? ir_constant(c->b, known) : closure_parameter(c, x);
 }
 

@@ -163,6 +163,13 @@ const ir_tensor *viewed_constant(ir_value x)
     return base->op == IR_CONST ? &base->attrs.tensor : NULL;
 }
 
+bool is_stored_constant(ir_value x)
+{
+    while (is_view(x) && x->node->op != IR_BROADCAST)
+        x = x->node->operands[0];
+    return x->node->op == IR_CONST;
+}
+
 bool find_constant_view(ir_context *cx, ir_value x, constant_view *view)
 {
     *view = (constant_view){.tensor = viewed_constant(x)};

@@ -35,6 +35,8 @@ typedef struct constant_view {
 
 /* The constant at the end of x's chain of views, or NULL. */
 const ir_tensor *viewed_constant(ir_value x);
+/* A constant, or a view of one that is no larger. */
+bool is_stored_constant(ir_value x);
 /* False where x is no such chain, has no fixed strides, or is a large broadcast. */
 bool find_constant_view(ir_context *cx, ir_value x, constant_view *view);
 

@@ -72,7 +72,7 @@ static ir_value thresholded_relu(op_call *c)
 
 static ir_value shrink(op_call *c)
 {
-    ir_value x = ir_is_float(dtype(c->in[0])) ? c->in[0] : convert(c, c->in[0], IR_F64);
+    ir_value x = as_float(c, c->in[0]);
     double bias = op_float(c, "bias", 0), lambda = op_float(c, "lambd", 0.5);
     ir_value y = where(c, less(c, like(c, x, lambda), x), with(c, IR_SUB, x, bias), like(c, x, 0));
     y = where(c, with(c, IR_LT, x, -lambda), with(c, IR_ADD, x, bias), y);

@@ -240,9 +240,9 @@ static ir_value clip(op_call *c)
                    c->in[2] ? op_scalar(c, 2) : NULL);
 }
 
-static ir_value is_nan(op_call *c)
+static ir_value test_for_nan(op_call *c)
 {
-    return unary(c, IR_NOT, equal(c, c->in[0], c->in[0]));
+    return is_nan(c, c->in[0]);
 }
 
 /* Nothing equals NaN. */
@@ -314,7 +314,7 @@ static const op_row rows[] = {
     {"Greater", "A B", "", 1, AS_GIVEN, swapped, IR_LT},
     {"GreaterOrEqual", "A B", "", 1, AS_GIVEN, swapped, IR_LE},
     {"IsInf", "X", "detect_negative detect_positive", 1, FLOATS, is_inf, 0},
-    {"IsNaN", "X", "", 1, FLOATS, is_nan, 0},
+    {"IsNaN", "X", "", 1, FLOATS, test_for_nan, 0},
     {"Less", "A B", "", 1, AS_GIVEN, fold, IR_LT},
     {"LessOrEqual", "A B", "", 1, AS_GIVEN, fold, IR_LE},
     {"Log", "input~", "", 1, FLOATS, op_log, 0},

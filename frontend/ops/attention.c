@@ -142,7 +142,7 @@ static ir_value modified(op_call *c, const char *name, ir_value x)
     if (!op_attr(c, name))
         return x;
     const resolved_graph *graph = op_graph(c, name, 1, 1);
-    ir_value *outputs = NEW_ARRAY(&c->cx->arena, ir_value, graph->source->outputs.count);
+    ir_value *outputs = op_values(c, graph->source->outputs.count);
     op_inline(c, graph, &x, outputs);
     return broadcast(c, outputs[0], x->type.shape);
 }

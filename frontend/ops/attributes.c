@@ -70,6 +70,14 @@ double op_float(op_call *c, const char *name, double otherwise)
     return attr ? float_at(c, attr, 0) : otherwise;
 }
 
+const char *op_string(op_call *c, const char *name)
+{
+    const model_attr *attr = op_attr(c, name);
+    op_require(c, attr->kind == ATTR_STRINGS && !attr->is_list, "attribute '%s' must be a string",
+               name);
+    return attr->strings[0];
+}
+
 /* At least 1 for what is no empty list, so that reading it reports a wrong kind. */
 static int length(const model_attr *attr)
 {
@@ -159,14 +167,13 @@ static ir_bits bits_at(op_call *c, const model_attr *attr, int i, ir_dtype to)
 ir_value op_attr_value(op_call *c, const model_attr *attr, ir_dtype to)
 {
     if (attr->kind == ATTR_TENSOR)
-        return op_checked(c, any_constant(c->b, attr->tensor));
+        return op_constant(c, attr->tensor);
     int count = length(attr);
     ir_tensor t = {.dtype = to, .rank = attr->is_list, .shape = {attr->is_list ? count : 0}};
-    if (!ir_tensor_allocate(c->cx, &c->node->origin, &t))
-        op_abandon(c);
+    op_allocate(c, &t);
     for (int i = 0; i < count; i++)
         ir_tensor_set(&t, i, bits_at(c, attr, i, to));
-    return op_checked(c, ir_constant(c->b, &t));
+    return op_constant(c, &t);
 }
 
 int op_axis(op_call *c, int64_t axis, int rank)

@@ -13,6 +13,8 @@ typedef struct op_imports {
 
 op_call op_open_body(const op_call *c);
 const ir_graph *op_close_body(op_call *body, int count, const ir_value *results);
+/* Always a new one, where an import is shared. */
+ir_value op_parameter(op_call *body, ir_value argument);
 /* A value from just outside, as the body sees it. A call that is no body gets it back, and NULL
  * stays NULL. */
 ir_value op_import(op_call *body, ir_value x);
@@ -40,7 +42,7 @@ enum { STEP_TRIP, STEP_GO, STEP_CARRIED };
 enum { NEXT_GO, NEXT_CARRIED };
 
 typedef struct op_loop {
-    ir_value trips; /* an i64 scalar, or NULL for no limit */
+    ir_value trips; /* an i64 scalar; NULL for `length`, or without that for no limit */
     ir_value go;    /* a bool scalar, or NULL to run every trip */
     /* With emitted values, the number of trips; or where `go` can end them, the most. */
     dim length;

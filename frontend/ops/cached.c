@@ -69,7 +69,7 @@ static ir_value keep_or_compute(op_call *c, const cached_values *known, ir_value
     ir_graph compute = work_behind(c, known, x, kept), keep = compute;
     keep.nodes.count = 0;
     keep.outputs.at = &keep.inputs.at[0];
-    ir_value *arguments = NEW_ARRAY(&c->cx->arena, ir_value, compute.inputs.count), result;
+    ir_value *arguments = op_values(c, compute.inputs.count), result;
     for (int i = 0; i < compute.inputs.count; i++)
         arguments[i] = compute.inputs.at[i].value;
     ir_if(c->b, flag, ir_rewrite(&keep, NULL, NULL), ir_rewrite(&compute, NULL, NULL), arguments, 1,

@@ -25,6 +25,17 @@ ir_value op_checked(op_call *c, ir_value x)
     return x;
 }
 
+ir_value *op_values(const op_call *c, int64_t count)
+{
+    return NEW_ARRAY(&c->cx->arena, ir_value, count);
+}
+
+void op_allocate(op_call *c, ir_tensor *t)
+{
+    if (!ir_tensor_allocate(c->cx, &c->node->origin, t))
+        op_abandon(c);
+}
+
 static const op_word *operand_word(const op_call *c, int operand)
 {
     const op_words *words = &c->node->signature->operands;
@@ -160,7 +171,7 @@ static void complete_operands(op_call *c)
 {
     const op_words *words = &c->node->signature->operands;
     int n_single = words->count - (words->count > 0 && words->at[words->count - 1].repeated);
-    ir_value *in = NEW_ARRAY(&c->cx->arena, ir_value, MAX(c->n_in, words->count));
+    ir_value *in = op_values(c, MAX(c->n_in, words->count));
     for (int i = 0; i < c->n_in; i++) {
         in[i] = c->in[i];
         op_require(c, !op_as_sequence(in[i]) || operand_word(c, i)->any_kind,
@@ -187,7 +198,7 @@ static void run_row(op_call *c, const op_row *row)
 {
     complete_operands(c);
     c->variant = row->variant;
-    c->out = NEW_ARRAY(&c->cx->arena, ir_value, MAX(c->n_out, row->results));
+    c->out = op_values(c, MAX(c->n_out, row->results));
     ir_dtype given = row->takes == AS_GIVEN ? IR_F32 : ir_part_dtype(dtype(c->in[0]));
     if (row->takes == FLOATS)
         op_require(c, ir_is_float(given), "operand '%s' is %s, but must be a float; add a Cast",

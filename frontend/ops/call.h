@@ -34,6 +34,10 @@ _Noreturn void op_abandon(op_call *c);
 /* x, unless it is poisoned. */
 ir_value op_checked(op_call *c, ir_value x);
 
+/* Zeroed room, which lasts as long as the context. */
+ir_value *op_values(const op_call *c, int64_t count);
+void op_allocate(op_call *c, ir_tensor *t);
+
 const char *op_operand_name(const op_call *c, int operand);
 /* The operand, whose rank must lie in [least, most]. */
 ir_value op_ranked(op_call *c, int operand, int least, int most);
@@ -64,6 +68,8 @@ int64_t op_int(op_call *c, const char *name, int64_t otherwise);
 int64_t op_positive(op_call *c, const char *name, int64_t otherwise);
 bool op_flag(op_call *c, const char *name, bool otherwise);
 double op_float(op_call *c, const char *name, double otherwise);
+/* One that the row requires. */
+const char *op_string(op_call *c, const char *name);
 int_list op_ints(op_call *c, const char *name);
 float_list op_floats(op_call *c, const char *name);
 /* The place of a string among `choices`, which end with NULL. The first is the default. */

@@ -22,7 +22,7 @@ static ir_value scatter_taps(op_call *c, ir_value x, ir_value image, geometry g)
         g.before[axis] = dim_muli(g.before[axis], -1);
         g.after[axis] = dim_muli(g.after[axis], -1);
     }
-    image = op_checked(c, ir_scatter(c->b, IR_ADD, image, x, g.rank, indices));
+    image = op_scatter(c, IR_ADD, image, x, g.rank, indices);
     return op_pad_or_crop(c, image, zero, g.before, g.after);
 }
 

@@ -7,15 +7,10 @@ typedef struct whole_rule {
     ir_value result; /* with rule.operands, it tells which values are complex */
 } whole_rule;
 
-static ir_value *new_values(op_call *c, int count)
-{
-    return NEW_ARRAY(&c->cx->arena, ir_value, count);
-}
-
 /* As join_parts, but NULL stands for zero. */
 static ir_value *join_sparse(op_call *c, int count, const ir_value *kinds, const ir_value *parts)
 {
-    ir_value *values = new_values(c, count);
+    ir_value *values = op_values(c, count);
     for (int i = 0; i < count; i++) {
         ir_value real = *parts++, imaginary = is_complex(kinds[i]) ? *parts++ : NULL;
         values[i] = real;
@@ -59,7 +54,7 @@ static void backward_by_parts(op_call *c, const ir_value *given, ir_value *found
 {
     const whole_rule *w = user;
     op_call whole = whole_call(c, w);
-    ir_value *cotangents = new_values(c, whole.n_in);
+    ir_value *cotangents = op_values(c, whole.n_in);
     w->rule.backward(&whole, join_sparse(c, 1, &w->result, given), cotangents, w->rule.user);
     split_sparse(c, whole.n_in, w->rule.operands, cotangents, found);
 }

@@ -2,11 +2,6 @@
 #include "frontend/ops/body.h"
 #include "frontend/ops/sequence.h"
 
-static ir_value *new_values(op_call *c, int count)
-{
-    return NEW_ARRAY(&c->cx->arena, ir_value, count);
-}
-
 static int output_count(const resolved_graph *graph)
 {
     return graph->source->outputs.count;
@@ -22,7 +17,7 @@ typedef struct open_branch {
 
 static open_branch begin_branch(op_call *c, const resolved_graph *graph)
 {
-    open_branch side = {.body = op_open_body(c), .results = new_values(c, output_count(graph))};
+    open_branch side = {.body = op_open_body(c), .results = op_values(c, output_count(graph))};
     op_inline_any(&side.body, graph, NULL, side.results);
     for (int i = 0; i < c->n_out; i++) {
         const op_sequence *s = op_as_sequence(side.results[i]);
@@ -79,7 +74,7 @@ static ir_value *join_branches(op_call *c, ir_value condition, open_branch sides
                    "a result is complex in one branch and real in the other; add a Cast");
     const ir_graph *if_true = op_close_body(&sides[0].body, count, sides[0].flat.at);
     const ir_graph *if_false = op_close_body(&sides[1].body, count, sides[1].flat.at);
-    ir_value *flat = new_values(c, count), *extents = flat + count - padded.count;
+    ir_value *flat = op_values(c, count), *extents = flat + count - padded.count;
     part_list parts = split_parts(c->b, count, sides[0].flat.at);
     if (count > 0)
         ir_if(c->b, condition, if_true, if_false, sides[0].body.imports->arguments.at, parts.count,
@@ -138,7 +133,7 @@ static ir_value branch(op_call *c)
     int truth = op_known_truth(c, condition);
     if (truth >= 0) {
         const resolved_graph *taken = truth ? then_graph : else_graph;
-        c->out = new_values(c, output_count(taken));
+        c->out = op_values(c, output_count(taken));
         op_inline_any(c, taken, NULL, c->out);
         return c->out[0];
     }
@@ -165,8 +160,8 @@ static void loop_step(op_call *body, const ir_value *in, ir_value *out, const vo
 {
     const loop_node *node = user;
     const model_graph *g = node->graph->source;
-    ir_value *inputs = new_values(body, g->inputs.count),
-             *outputs = new_values(body, g->outputs.count);
+    ir_value *inputs = op_values(body, g->inputs.count),
+             *outputs = op_values(body, g->outputs.count);
     for (int i = 0; i < g->inputs.count; i++)
         inputs[i] = i < STEP_CARRIED ? as_declared(body, in[i], &g->inputs.at[i]) : in[i];
     op_inline(body, node->graph, inputs, outputs);
@@ -183,7 +178,7 @@ static ir_value unrolled_loop(op_call *c)
     const model_port *ports = graph->source->inputs.at;
     int64_t trips = c->in[0] ? op_fixed(c, op_known_dim(c, 0)) : INT64_MAX;
     bool conditional = c->in[1];
-    ir_value *state = new_values(c, c->n_in), *outputs = new_values(c, output_count(graph));
+    ir_value *state = op_values(c, c->n_in), *outputs = op_values(c, output_count(graph));
     value_list *emitted = NEW_ARRAY(&c->cx->arena, value_list, n_emitted);
     for (int i = STEP_CARRIED; i < c->n_in; i++)
         state[i] = c->in[i];

@@ -26,14 +26,6 @@ typedef struct signature {
     LIST(ir_type) written;
 } signature;
 
-static const char *string_attribute(op_call *c, const char *name)
-{
-    const model_attr *attr = op_attr(c, name);
-    op_require(c, attr->kind == ATTR_STRINGS && !attr->is_list, "attribute '%s' must be a string",
-               name);
-    return attr->strings[0];
-}
-
 static void expect(const signature *s, bool found, const char *wanted)
 {
     op_require(s->c, found,
@@ -137,7 +129,7 @@ static void read_operand(signature *s, bool updated)
 static signature read_signature(op_call *c)
 {
     signature s = {.c = c};
-    s.text = s.at = string_attribute(c, "signature");
+    s.text = s.at = op_string(c, "signature");
     do {
         op_require(c, s.n_operands + s.written.count < IR_MAX_CUSTOM_TENSORS,
                    "a function takes at most %d tensors; join some", IR_MAX_CUSTOM_TENSORS);
@@ -185,7 +177,7 @@ static void apply(op_call *c, const rule *r, const resolved_graph *graph, const 
         expand_define(&inside, ports[known + i].name,
                       given[i] ? given[i]
                                : broadcast(c, like(c, likes[i], 0), likes[i]->type.shape));
-    ir_value *outputs = NEW_ARRAY(&c->cx->arena, ir_value, graph->source->outputs.count);
+    ir_value *outputs = op_values(c, graph->source->outputs.count);
     if (!expand_graph(&inside, graph, outputs))
         op_abandon(c);
     for (int i = 0; i < known - n_given; i++) {
@@ -255,7 +247,7 @@ static void attach_derivative(op_call *c, int n_results, ir_value *results)
 
 ir_value op_custom(op_call *c)
 {
-    const char *function = string_attribute(c, "function");
+    const char *function = op_string(c, "function");
     const char *fault = custom_name_fault(c->cx, function);
     op_require(c, !fault, "no function can be named '%s': %s; rename it", function, fault);
     signature s = read_signature(c);
@@ -265,7 +257,7 @@ ir_value op_custom(op_call *c)
     op_require(c, c->n_out <= n_results,
                "the node has %d results, but the signature updates or writes %d tensors", c->n_out,
                n_results);
-    c->out = NEW_ARRAY(&c->cx->arena, ir_value, n_results);
+    c->out = op_values(c, n_results);
     ir_custom(c->b, function, c->n_in, c->in, s.updated, s.written.count, s.written.at, c->out);
     op_checked(c, c->out[0]);
     attach_derivative(c, n_results, c->out);

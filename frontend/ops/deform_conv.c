@@ -23,7 +23,7 @@ static ir_value by_tap(op_call *c, ir_value v, const ir_shape *result, dim group
         require_eq(c, extent(v, axis), wanted.at[axis], "offsets and masks go by tap and window");
     dim windows = op_count(c, v, axes_from(v, SPATIAL));
     v = reshape(c, v, SHAPE(extent(v, 0), groups, taps, fixed(c, width), windows));
-    return op_checked(c, ir_transpose(c->b, v, (int[]){0, 4, 2, 1, 3}));
+    return op_transpose(c, v, (int[]){0, 4, 2, 1, 3});
 }
 
 /* x is [image, spatial.., offset group, channel], and is 0 outside. `mask` may be NULL. */
@@ -41,10 +41,10 @@ static ir_value interpolate(op_call *c, ir_value x, const ir_value *at, ir_value
             inside = binary(c, IR_AND, inside, found);
             weight = mul(c, weight, op_filter(c, LINEAR, sub(c, tap, at[i]), 0));
         }
-        ir_value term = mul(c, op_checked(c, ir_gather(c->b, x, 2 + count, indices)),
-                            op_unsqueeze(c, weight, TAP_RANK));
+        ir_value term =
+            mul(c, op_gather(c, x, 2 + count, indices), op_unsqueeze(c, weight, TAP_RANK));
         term = where(c, op_unsqueeze(c, inside, TAP_RANK), term, like(c, x, 0));
-        sum = sum ? add(c, sum, term) : term;
+        sum = add_term(c, sum, term);
     }
     return sum;
 }

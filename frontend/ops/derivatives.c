@@ -1,147 +1,11 @@
-/* The operators that take derivatives, and the means by which others give their own. */
+/* The operators that take derivatives, and the variables that they are taken with respect to. */
 #include "frontend/ops/derivatives.h"
 
 #include "frontend/ops/sequence.h"
 #include "ir/axes.h"
-#include "ir/pass_only.h"
 #include "passes/differentiate.h"
 
 #include <string.h>
-
-static ir_value *new_values(const op_call *c, int count)
-{
-    return NEW_ARRAY(&c->cx->arena, ir_value, count);
-}
-
-/* An operator's own derivative. */
-
-typedef struct own_derivative {
-    ir_derivative derivative; /* first, so that a node leads back here */
-    op_derivative given;
-    op_call call;
-    expand_site site;
-} own_derivative;
-
-typedef struct map_run {
-    op_linear_map *map;
-    const ir_value *given;
-    ir_value *found;
-    const ir_value *models; /* of the values found */
-    int n_found;
-    const void *user;
-} map_run;
-
-static void run_map(op_call *c, const map_run *run)
-{
-    run->map(c, run->given, run->found, run->user);
-    for (int i = 0; i < run->n_found; i++) {
-        const ir_type *type = &run->models[i]->type;
-        if (!run->found[i] || !ir_is_float(type->dtype)) {
-            run->found[i] = NULL;
-            continue;
-        }
-        op_require(c, dtype(run->found[i]) == type->dtype,
-                   "result %d of the derivative is %s, but must be %s", i,
-                   ir_type_text(c->cx, &run->found[i]->type), ir_type_text(c->cx, type));
-        run->found[i] = broadcast(c, run->found[i], type->shape);
-    }
-}
-
-static bool run_map_to_end(op_call *c, const map_run *run)
-{
-    if (setjmp(*c->abandon) != 0)
-        return false;
-    run_map(c, run);
-    return true;
-}
-
-static void apply_map(ir_builder *b, const ir_node *node, bool forward, const ir_value *given,
-                      ir_value *found)
-{
-    const own_derivative *own = (const own_derivative *)node->attrs.derivative;
-    jmp_buf abandon;
-    expand_site site = own->site;
-    op_call c = own->call;
-    site.b = c.b = b;
-    c.site = &site;
-    c.abandon = &abandon;
-    c.n_in = own->given.n_operands;
-    c.n_out = own->given.n_results;
-    c.in = arena_copy(&c.cx->arena, node->operands + c.n_out, sizeof(ir_value) * (size_t)c.n_in);
-    c.out = new_values(&c, c.n_out);
-    for (int i = 0; i < c.n_out; i++)
-        c.out[i] = &node->results[i];
-    map_run run = {forward ? own->given.forward : own->given.backward,
-                   given,
-                   found,
-                   forward ? c.out : node->operands + c.n_out,
-                   forward ? c.n_out : c.n_in,
-                   own->given.user};
-    if (!run_map_to_end(&c, &run))
-        for (int i = 0; i < run.n_found; i++)
-            found[i] = ir_failure(b);
-}
-
-static void apply_forward(ir_builder *b, const ir_node *node, const ir_value *given,
-                          ir_value *found)
-{
-    apply_map(b, node, true, given, found);
-}
-
-static void apply_backward(ir_builder *b, const ir_node *node, const ir_value *given,
-                           ir_value *found)
-{
-    apply_map(b, node, false, given, found);
-}
-
-/* A constant must stay one, since it may decide a shape. */
-static bool may_move(op_call *c, ir_value x)
-{
-    return c->cx->differentiates && ir_is_float(dtype(x)) && !ir_is_constant(x);
-}
-
-void op_set_derivative(op_call *c, const op_derivative *derivative, ir_value *results)
-{
-    bool moves = false;
-    for (int i = 0; i < derivative->n_operands; i++)
-        moves |= may_move(c, derivative->operands[i]);
-    if (!moves)
-        return;
-    own_derivative *own = NEW(&c->cx->arena, own_derivative);
-    *own = (own_derivative){
-        {derivative->forward ? apply_forward : NULL, derivative->backward ? apply_backward : NULL},
-        *derivative,
-        *c,
-        {.expander = c->site->expander, .opset = c->site->opset},
-    };
-    own->call.imports = NULL;
-    bool flat = !derivative->forward && !derivative->backward;
-    diff_define(c->b, &own->derivative, flat ? 0 : derivative->n_operands, derivative->operands,
-                derivative->n_results, results);
-    op_checked(c, *results);
-}
-
-ir_value op_with_derivative(op_call *c, ir_value y, ir_value x, op_linear_map *forward)
-{
-    op_set_derivative(c, &(op_derivative){forward, .n_operands = 1, .n_results = 1, .operands = &x},
-                      &y);
-    return y;
-}
-
-ir_value op_differentiate_as(op_call *c, ir_value y, ir_value twin)
-{
-    return may_move(c, twin) ? op_checked(c, diff_like(c->b, y, broadcast(c, twin, y->type.shape)))
-                             : y;
-}
-
-ir_value op_stop_gradient(op_call *c, ir_value x)
-{
-    part_list parts = split_parts(c->b, 1, &x);
-    for (ir_value *part = parts.at; part < parts.at + parts.count; part++)
-        *part = may_move(c, *part) ? op_checked(c, diff_like(c->b, *part, NULL)) : *part;
-    join_parts(c->b, 1, &x, parts.at, &x);
-    return x;
-}
 
 /* Variables. */
 
@@ -232,7 +96,7 @@ static diff_values variables(op_call *c)
     int first = first_variable(c->variant), step = variable_step(c->variant);
     op_require(c, (c->n_in - first) % step == 0, "each variable must be followed by its tangent");
     int count = (c->n_in - first) / step;
-    ir_value *xs = new_values(c, count);
+    ir_value *xs = op_values(c, count);
     for (int i = 0; i < count; i++) {
         xs[i] = differentiable(c, first + i * step);
         const char *name = c->node->source->inputs.at[first + i * step];
@@ -257,7 +121,7 @@ static ir_value direction(op_call *c, int operand, ir_value x)
 
 static const ir_value *tangents(op_call *c, diff_values xs)
 {
-    ir_value *vs = new_values(c, xs.count);
+    ir_value *vs = op_values(c, xs.count);
     for (int i = 0; i < xs.count; i++)
         vs[i] = direction(c, 2 + 2 * i, xs.at[i]);
     return vs;
@@ -274,7 +138,7 @@ static diff_values parts_of(op_call *c, diff_values values)
 static diff_values assemble(op_call *c, diff_values models, ir_value *found)
 {
     diff_values parts = parts_of(c, models);
-    ir_value *values = new_values(c, models.count);
+    ir_value *values = op_values(c, models.count);
     for (int i = 0; i < parts.count; i++)
         found[i] = op_checked(c, found[i] ? found[i] : ir_zeros(c->b, &parts.at[i]->type));
     join_parts(c->b, models.count, models.at, found, values);
@@ -283,7 +147,7 @@ static diff_values assemble(op_call *c, diff_values models, ir_value *found)
 
 static diff_values pull_back(op_call *c, ir_value y, ir_value cotangent, diff_values xs)
 {
-    ir_value *found = new_values(c, 2 * xs.count);
+    ir_value *found = op_values(c, 2 * xs.count);
     diff_vjp(c->b, parts_of(c, (diff_values){1, &y}), parts_of(c, (diff_values){1, &cotangent}).at,
              parts_of(c, xs), found);
     return assemble(c, xs, found);
@@ -291,7 +155,7 @@ static diff_values pull_back(op_call *c, ir_value y, ir_value cotangent, diff_va
 
 static diff_values push_forward(op_call *c, diff_values xs, diff_values ys)
 {
-    ir_value *found = new_values(c, 2 * ys.count);
+    ir_value *found = op_values(c, 2 * ys.count);
     diff_values vs = parts_of(c, (diff_values){xs.count, tangents(c, xs)});
     diff_jvp(c->b, parts_of(c, xs), vs.at, parts_of(c, ys), found);
     return assemble(c, ys, found);

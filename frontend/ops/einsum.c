@@ -195,10 +195,7 @@ static term parse_result(op_call *c, const char *text, const term *terms, int hi
 
 ir_value op_einsum(op_call *c)
 {
-    const model_attr *equation = op_attr(c, "equation");
-    op_require(c, equation->kind == ATTR_STRINGS && !equation->is_list,
-               "attribute 'equation' must be a string");
-    const char *text = equation->strings[0];
+    const char *text = op_string(c, "equation");
     term *terms = NEW_ARRAY(&c->cx->arena, term, c->n_in);
     int hidden = 0;
     for (int i = 0; i < c->n_in; i++) {

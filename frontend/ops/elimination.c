@@ -94,14 +94,13 @@ static ir_value join(op_call *c, ir_value first, ir_value second, int axis)
 /* All `length` trips of a loop, written out if they are few. */
 static const ir_value *run_steps(op_call *c, op_loop loop)
 {
-    loop.trips = op_dim_value(c, loop.length, IR_I64);
     if (!dim_is_const(loop.length) || loop.length->constant > MAX_UNROLLED ||
         loop.length->constant == 0)
         return op_run_loop(c, &loop);
     int trips = (int)loop.length->constant;
-    ir_value *in = NEW_ARRAY(&c->cx->arena, ir_value, STEP_CARRIED + loop.n_carried + 1);
-    ir_value *out = NEW_ARRAY(&c->cx->arena, ir_value, NEXT_CARRIED + loop.n_carried + 1);
-    ir_value *emitted = NEW_ARRAY(&c->cx->arena, ir_value, trips);
+    ir_value *in = op_values(c, STEP_CARRIED + loop.n_carried + 1);
+    ir_value *out = op_values(c, NEXT_CARRIED + loop.n_carried + 1);
+    ir_value *emitted = op_values(c, trips);
     for (int trip = 0; trip < trips; trip++) {
         in[STEP_TRIP] = ir_scalar(c->b, IR_I64, trip);
         for (int i = 0; i < loop.n_carried; i++)

@@ -1,6 +1,8 @@
 /* The shapes and views that many expansions share. */
 #include "frontend/ops/formula.h"
 
+#include "ir/axes.h"
+
 void op_check_rank(op_call *c, int rank)
 {
     op_require(c, rank <= IR_MAX_RANK, "a tensor would have more than %d axes; merge some",
@@ -27,12 +29,12 @@ dim op_count(op_call *c, ir_value x, unsigned axes)
 ir_value op_stored(op_call *c, ir_value x)
 {
     const ir_tensor *known = ir_known_tensor(c->b, x);
-    return known ? op_checked(c, ir_constant(c->b, known)) : x;
+    return known ? op_constant(c, known) : x;
 }
 
 ir_value op_dim_value(op_call *c, dim value, ir_dtype to)
 {
-    return convert(c, ir_dims(c->b, &(ir_type){.dtype = IR_I64}, &value), to);
+    return convert(c, ir_dim_value(c->b, value), to);
 }
 
 static ir_shape one_long_axis(op_call *c, dim n, int axis, int rank)

@@ -17,6 +17,7 @@
 #define axes_from(x, first) ((1U << rank(x)) - (1U << (first)))
 
 /* The builder's primitives, which here take complex values too: primitives.c. */
+ir_value op_constant(op_call *c, const ir_tensor *t);
 ir_value op_unary(op_call *c, ir_op op, ir_value x);
 ir_value op_binary(op_call *c, ir_op op, ir_value x, ir_value y);
 ir_value op_select(op_call *c, ir_value condition, ir_value x, ir_value y);
@@ -91,6 +92,23 @@ static inline ir_value clamp(op_call *c, ir_value x, double lo, double hi)
 static inline ir_value widen(op_call *c, ir_value x)
 {
     return ir_is_half(dtype(x)) ? convert(c, x, IR_F32) : x;
+}
+
+/* An integer as an f64. */
+static inline ir_value as_float(op_call *c, ir_value x)
+{
+    return ir_is_float(dtype(x)) ? x : convert(c, x, IR_F64);
+}
+
+static inline ir_value is_nan(op_call *c, ir_value x)
+{
+    return unary(c, IR_NOT, equal(c, x, x));
+}
+
+/* A sum of no terms yet is NULL. */
+static inline ir_value add_term(op_call *c, ir_value sum, ir_value term)
+{
+    return sum ? add(c, sum, term) : term;
 }
 
 /* Checked now if possible, and otherwise when the model is called. */

@@ -39,8 +39,7 @@ typedef ir_tensor table;
 static table new_table(op_call *c, ir_dtype dtype, int64_t rows, int64_t columns)
 {
     table t = {.dtype = ir_part_dtype(dtype), .rank = 3, .shape = {2, rows, columns}};
-    if (!ir_tensor_allocate(c->cx, &c->node->origin, &t))
-        op_abandon(c);
+    op_allocate(c, &t);
     return t;
 }
 
@@ -58,7 +57,7 @@ static ir_value from_planes(op_call *c, ir_value planes, int axis)
 
 static ir_value table_value(op_call *c, const table *t)
 {
-    return from_planes(c, op_checked(c, ir_constant(c->b, t)), 0);
+    return from_planes(c, op_constant(c, t), 0);
 }
 
 /* [rows, columns]: the root of that order, to the power row * column. Transforms of one length
@@ -128,7 +127,7 @@ static void odd_butterfly(op_call *c, int n, ir_value *x)
         for (int j = 1; 2 * j < n; j++) {
             number w = root((int64_t)j * k, n);
             ir_value term = scaled(c, differences[j], -w.imaginary);
-            odd = odd ? add(c, odd, term) : term;
+            odd = add_term(c, odd, term);
             even = add(c, even, scaled(c, sums[j], w.real));
         }
         turn_both_ways(c, even, odd, &x[k], &x[n - k]);

@@ -61,7 +61,7 @@ static const ir_value *element_indices(op_call *c, ir_value x, int axis, ir_valu
 {
     op_require(c, rank(indices) == rank(x), "the indices have %d axes, but the data has %d",
                rank(indices), rank(x));
-    ir_value *all = NEW_ARRAY(&c->cx->arena, ir_value, rank(x));
+    ir_value *all = op_values(c, rank(x));
     for (int i = 0; i < rank(x); i++)
         all[i] = i == axis ? indices : op_positions(c, extent(indices, i), i, rank(x));
     return all;

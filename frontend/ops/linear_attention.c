@@ -73,7 +73,6 @@ ir_value op_linear_attention(op_call *c)
         SHAPE(extent(k, 1), extent(k, HEADS), last_extent(k), last_extent(sequences[VALUE]));
     ir_value state = broadcast(c, c->in[PAST] ? c->in[PAST] : like(c, k, 0), shape);
     op_loop loop = {
-        .trips = op_dim_value(c, extent(k, 0), IR_I64),
         .length = extent(k, 0),
         .n_carried = 1,
         .n_emitted = 1 + op_wants(c, 2),

@@ -29,7 +29,7 @@ static ir_value scaler(op_call *c)
 
 static ir_value binarizer(op_call *c)
 {
-    ir_value x = ir_is_float(dtype(c->in[0])) ? c->in[0] : convert(c, c->in[0], IR_F64);
+    ir_value x = as_float(c, c->in[0]);
     return convert(c, less(c, like(c, x, op_float(c, "threshold", 0)), x), dtype(c->in[0]));
 }
 

@@ -30,12 +30,11 @@ static ir_dtype holding(int64_t bits)
 static ir_value place_values(op_call *c, int64_t radix, int64_t count, ir_dtype to)
 {
     ir_tensor t = {.dtype = to, .rank = 1, .shape = {count}};
-    if (!ir_tensor_allocate(c->cx, &c->node->origin, &t))
-        op_abandon(c);
+    op_allocate(c, &t);
     ir_bits value = 1;
     for (int i = 0; i < count; i++, value *= (ir_bits)radix)
         ir_tensor_set(&t, i, value);
-    return op_checked(c, ir_constant(c->b, &t));
+    return op_constant(c, &t);
 }
 
 static ir_value with_length(op_call *c, ir_value x, dim n)

@@ -13,6 +13,11 @@
     return result[1] ? op_complex(c, result[0], result[1]) : result[0]
 #define part(x) (second ? imaginary(x) : real_part(x))
 
+ir_value op_constant(op_call *c, const ir_tensor *t)
+{
+    return op_checked(c, any_constant(c->b, t));
+}
+
 ir_value op_complex(op_call *c, ir_value real, ir_value imaginary)
 {
     return op_checked(c, complex_of(c->b, real, imaginary));
@@ -169,7 +174,7 @@ ir_value op_pad(op_call *c, ir_value x, ir_value fill, const dim *before, const 
 
 static const ir_value *each_part(op_call *c, int count, const ir_value *values, int second)
 {
-    ir_value *parts = NEW_ARRAY(&c->cx->arena, ir_value, count);
+    ir_value *parts = op_values(c, count);
     for (int i = 0; i < count; i++)
         parts[i] = part(values[i]);
     return parts;

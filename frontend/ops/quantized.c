@@ -86,7 +86,7 @@ static ir_value qlinear_concat(op_call *c)
     enum { FIRST = 2 };
     op_require(c, (c->n_in - FIRST) % 3 == 0, "each input needs a scale and a zero point after it");
     int count = (c->n_in - FIRST) / 3;
-    ir_value *parts = NEW_ARRAY(&c->cx->arena, ir_value, count);
+    ir_value *parts = op_values(c, count);
     for (int i = 0; i < count; i++)
         parts[i] = quantized_result(c, real_operand(c, FIRST + 3 * i), 0, FIRST);
     return concat(c, count, parts, op_axis(c, op_int(c, "axis", 0), rank(parts[0])));
@@ -181,10 +181,9 @@ static ir_value unpacked(op_call *c, int operand, int bits, ir_shape shape)
         op_fail_unknown(c, operand);
     shape.at[shape.rank - 1] = dim_muli(shape.at[shape.rank - 1], 8 / bits);
     ir_tensor codes = ir_tensor_of_type(&(ir_type){IR_U8, shape});
-    if (!ir_tensor_allocate(c->cx, &c->node->origin, &codes))
-        op_abandon(c);
+    op_allocate(c, &codes);
     codes_unpack(packed->data, bits, false, &codes);
-    return slice(c, op_checked(c, ir_constant(c->b, &codes)), shape.rank - 1, fixed(c, 0), length);
+    return slice(c, op_constant(c, &codes), shape.rank - 1, fixed(c, 0), length);
 }
 
 /* One for each scale. By default it lies in the middle of the codes' range. */

@@ -245,7 +245,6 @@ static void run_layer(op_call *c, const layer *l, ir_value *results)
                   : broadcast(c, like(c, l->inputs, 0), SHAPE(extent(l->inputs, 1), l->hidden));
     }
     op_loop loop = {
-        .trips = op_dim_value(c, extent(l->inputs, 0), IR_I64),
         .length = extent(l->inputs, 0),
         .n_carried = n,
         .n_emitted = op_wants(c, 0),

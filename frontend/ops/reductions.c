@@ -16,13 +16,13 @@ ir_value op_mean(op_call *c, ir_value x, unsigned axes)
 /* Integers go through f64. */
 static ir_value real_function(op_call *c, ir_op op, ir_value x)
 {
-    return convert(c, unary(c, op, ir_is_float(dtype(x)) ? x : convert(c, x, IR_F64)), dtype(x));
+    return convert(c, unary(c, op, as_float(c, x)), dtype(x));
 }
 
 /* Subtracting the maximum keeps exp finite, unless that is itself infinite. */
 static ir_value log_sum_exp(op_call *c, ir_value given, unsigned axes)
 {
-    ir_value x = ir_is_float(dtype(given)) ? given : convert(c, given, IR_F64);
+    ir_value x = as_float(c, given);
     ir_value top = op_stop_gradient(c, reduce(c, IR_MAX, x, axes));
     top = where(c, with(c, IR_LT, unary(c, IR_ABS, top), INFINITY), top, like(c, x, 0));
     ir_value sum = reduce(c, IR_ADD, unary(c, IR_EXP, sub(c, x, top)), axes);
@@ -84,7 +84,7 @@ ir_value op_first_extreme(op_call *c, ir_op combine, ir_value x, int axis)
 {
     ir_value hit = equal(c, x, extreme(c, combine, x, 1U << axis));
     if (ir_is_float(dtype(x)))
-        hit = binary(c, IR_OR, hit, unary(c, IR_NOT, equal(c, x, x)));
+        hit = binary(c, IR_OR, hit, is_nan(c, x));
     /* The narrower index fills twice as many lanes. */
     ir_dtype index = extent(x, axis)->hi <= INT32_MAX ? IR_I32 : IR_I64;
     ir_value place = convert(c, op_positions(c, extent(x, axis), axis, rank(x)), index);
@@ -129,7 +129,7 @@ static ir_value cumulative_log_sum_exp(op_call *c)
     int axis = op_axis(c, op_int(c, "axis", 0), rank(c->in[0]));
     ir_value x = op_move_axis(c, c->in[0], axis, 0);
     double most = dtype(x) == IR_F64 ? DBL_MAX : FLT_MAX;
-    ir_value top = clamp(c, op_checked(c, ir_scan(c->b, IR_MAX, x, 0)), -most, most);
+    ir_value top = clamp(c, op_accumulate(c, IR_MAX, x, 0), -most, most);
     top = op_stop_gradient(c, top);
     ir_value earlier = op_pad_axis(c, top, like(c, x, -most), 0, fixed(c, 1), fixed(c, -1));
     ir_value inputs[] = {unary(c, IR_EXP, sub(c, earlier, top)), unary(c, IR_EXP, sub(c, x, top))};
@@ -137,8 +137,7 @@ static ir_value cumulative_log_sum_exp(op_call *c)
     for (int i = 1; i < rank(x); i++)
         rest.at[rest.rank++] = extent(x, i);
     ir_value zero = broadcast(c, ir_scalar(c->b, IR_F64, 0), rest);
-    op_loop loop = {.trips = op_dim_value(c, extent(x, 0), IR_I64),
-                    .length = extent(x, 0),
+    op_loop loop = {.length = extent(x, 0),
                     .n_carried = 1,
                     .n_emitted = 1,
                     .carried = &zero,

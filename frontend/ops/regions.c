@@ -75,7 +75,7 @@ static side rounded_side(op_call *c, const pooling *p, int axis, ir_value from, 
 static ir_value pixels(op_call *c, const pooling *p, const ir_value *at, ir_value valid)
 {
     ir_value indices[] = {op_import(c, p->image), at[ROWS], at[COLUMNS]};
-    ir_value found = op_checked(c, ir_gather(c->b, op_import(c, p->x), 1 + N_AXES, indices));
+    ir_value found = op_gather(c, op_import(c, p->x), 1 + N_AXES, indices);
     return where(c, op_unsqueeze(c, valid, N_AXES), found, like(c, found, 0));
 }
 
@@ -163,11 +163,7 @@ static ir_value pool_boxes(op_call *c, pooling p)
     p.boxes = scaled(c, p.boxes, op_float(c, "spatial_scale", 1));
     require_eq(c, extent(p.boxes, 1), fixed(c, 4), "a box needs four coordinates");
     require_eq(c, extent(p.images, 0), extent(p.boxes, 0), "each box needs one image");
-    op_loop loop = {.trips = op_dim_value(c, extent(p.boxes, 0), IR_I64),
-                    .length = extent(p.boxes, 0),
-                    .n_emitted = 1,
-                    .step = box_step,
-                    .user = &p};
+    op_loop loop = {.length = extent(p.boxes, 0), .n_emitted = 1, .step = box_step, .user = &p};
     return op_run_loop(c, &loop)[0];
 }
 

@@ -100,7 +100,7 @@ static ir_value interpolate(op_call *c, ir_value x, const resizing *r, ir_value 
         ir_value weight =
             op_along(c, convert(c, op_pick(c, weights, 0, t), dtype(x)), r->axis, rank(x));
         ir_value term = mul(c, read_at(c, x, r, op_pick(c, taps, 0, t)), weight);
-        y = y ? add(c, y, term) : term;
+        y = add_term(c, y, term);
     }
     return y;
 }

@@ -52,7 +52,7 @@ static ir_value sample(op_call *c, ir_value x, ir_value *indices, int spatial)
 {
     int count = rank(x) - SPATIAL;
     if (spatial == count)
-        return op_checked(c, ir_gather(c->b, x, 1 + count, indices));
+        return op_gather(c, x, 1 + count, indices);
     static const interpolation modes[] = {LINEAR, LINEAR, NEAREST, CUBIC, CUBIC};
     interpolation mode =
         modes[OP_CHOICE(c, "mode", "linear", "bilinear", "nearest", "cubic", "bicubic")];
@@ -74,7 +74,7 @@ static ir_value sample(op_call *c, ir_value x, ir_value *indices, int spatial)
             ir_value weight = op_filter(c, mode, sub(c, tap, at), GRID_CUBIC_A);
             term = mul(c, term, op_unsqueeze(c, convert(c, weight, dtype(x)), count + 1));
         }
-        y = y ? add(c, y, term) : term;
+        y = add_term(c, y, term);
     }
     return y;
 }

@@ -8,11 +8,6 @@ typedef struct scan_node {
     ir_value valid;     /* opset 8: how many steps count, or NULL for all */
 } scan_node;
 
-static ir_value *new_values(op_call *c, int count)
-{
-    return NEW_ARRAY(&c->cx->arena, ir_value, count);
-}
-
 /* Entry i of a list that is all zeros when absent. */
 static int64_t entry(op_call *c, const char *name, int i)
 {
@@ -36,8 +31,8 @@ static void scan_step(op_call *body, const ir_value *in, ir_value *out, const vo
 {
     const scan_node *node = user;
     int n_carried = node->n_carried;
-    ir_value *inputs = new_values(body, n_carried + node->n_scanned);
-    ir_value *outputs = new_values(body, node->graph->source->outputs.count);
+    ir_value *inputs = op_values(body, n_carried + node->n_scanned);
+    ir_value *outputs = op_values(body, node->graph->source->outputs.count);
     for (int i = 0; i < n_carried; i++)
         inputs[i] = in[STEP_CARRIED + i];
     for (int i = 0; i < node->n_scanned; i++)
@@ -66,8 +61,7 @@ static dim common_length(op_call *c, const scan_node *node, int first)
 static const ir_value *run_scan(op_call *c, const scan_node *node)
 {
     dim length = common_length(c, node, node->n_carried);
-    op_loop loop = {.trips = op_dim_value(c, length, IR_I64),
-                    .length = length,
+    op_loop loop = {.length = length,
                     .n_carried = node->n_carried,
                     .n_emitted = node->n_emitted,
                     .carried = node->operands,
@@ -80,7 +74,7 @@ static void batch_step(op_call *body, const ir_value *in, ir_value *out, const v
 {
     const scan_node *all = user;
     scan_node one = *all;
-    one.operands = new_values(body, all->n_carried + all->n_scanned);
+    one.operands = op_values(body, all->n_carried + all->n_scanned);
     for (int i = 0; i < all->n_carried + all->n_scanned; i++)
         one.operands[i] = op_import_entry(body, all->operands[i], in[STEP_TRIP]);
     one.valid = all->valid ? op_import_entry(body, all->valid, in[STEP_TRIP]) : NULL;
@@ -95,8 +89,7 @@ static const ir_value *scan_batches(op_call *c, scan_node *node)
     dim batch = common_length(c, node, 0);
     if (c->in[0])
         node->valid = broadcast(c, convert(c, op_ranked(c, 0, 1, 1), IR_I64), SHAPE(batch));
-    op_loop loop = {.trips = op_dim_value(c, batch, IR_I64),
-                    .length = batch,
+    op_loop loop = {.length = batch,
                     .n_emitted = node->n_carried + node->n_emitted,
                     .step = batch_step,
                     .user = node};

@@ -1,38 +1,14 @@
 /* Operators whose results have an extent that depends on the data. Each narrows its work to a mask,
- * and true_places turns that into indices. */
-#include "frontend/ops/body.h"
+ * and op_true_places turns that into indices. */
+#include "frontend/ops/selection.h"
 
 enum {
-    BOX_SIZE = 4,
-    /* How many times more candidates each round of suppression sorts than the one before, and the
-     * first than it may keep. Fewer rounds spare passes over the scores. */
-    ROUND_GROWTH = 8,
     HALF_WORD = 32,
     MASK_LEVELS = 5,
     MASK_BITS = 1 << MASK_LEVELS, /* in a u32 */
 };
 /* 2^64 over the golden ratio: a product with it has well mixed high bits. */
 #define HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15)
-
-static ir_value range(op_call *c, dim n)
-{
-    return op_positions(c, n, 0, 1);
-}
-
-static ir_value flatten(op_call *c, ir_value x)
-{
-    return reshape(c, x, SHAPE(element_count(c, x)));
-}
-
-static ir_value zeros(op_call *c, ir_dtype type, ir_shape shape)
-{
-    return broadcast(c, ir_scalar(c->b, type, 0), shape);
-}
-
-static ir_value put(op_call *c, ir_op combine, ir_value x, ir_value places, ir_value updates)
-{
-    return op_checked(c, ir_scatter(c->b, combine, x, updates, 1, &places));
-}
 
 /* The y of that length, for which y[places] = x and the rest is 0. */
 static ir_value spread(op_call *c, ir_value x, ir_value places, dim length)
@@ -48,7 +24,7 @@ static ir_value ascending_order(op_call *c, ir_value keys)
 /* At each true element of a vector, the number of those before it. */
 static ir_value true_ranks(op_call *c, ir_value mask)
 {
-    return with(c, IR_SUB, op_checked(c, ir_scan(c->b, IR_ADD, convert(c, mask, IR_I64), 0)), 1);
+    return with(c, IR_SUB, op_accumulate(c, IR_ADD, convert(c, mask, IR_I64), 0), 1);
 }
 
 /* A vector of bools as u32 words, the first in the lowest bit. */
@@ -88,24 +64,22 @@ static ir_value find_bit(op_call *c, ir_value words, ir_value before)
     return place;
 }
 
-/* The places of a vector's true elements, in order; `what` names their number. Scans and scatters
- * are slow, so they go over words of the mask: each marks where its results start, over the marks
- * of the empty words before it. */
-static ir_value true_places(op_call *c, ir_value mask, const char *what)
+/* Scans and scatters are slow, so they go over words of the mask: each marks where its results
+ * start, over the marks of the empty words before it. */
+ir_value op_true_places(op_call *c, ir_value mask, const char *what)
 {
     ir_value words = pack_bits(c, mask);
     ir_value counts = convert(c, count_bits(c, words, MASK_LEVELS), IR_I64);
     dim n = op_measure(c, reduce(c, IR_ADD, counts, 1), extent(mask, 0), what);
-    ir_value starts = sub(c, op_checked(c, ir_scan(c->b, IR_ADD, counts, 0)), counts);
+    ir_value starts = sub(c, op_accumulate(c, IR_ADD, counts, 0), counts);
     ir_value marks = spread(c, range(c, extent(words, 0)), starts, dim_addi(n, 1));
-    ir_value owners = slice(c, op_checked(c, ir_scan(c->b, IR_MAX, marks, 0)), 0, fixed(c, 0), n);
+    ir_value owners = slice(c, op_accumulate(c, IR_MAX, marks, 0), 0, fixed(c, 0), n);
     ir_value before = convert(c, sub(c, range(c, n), op_take(c, starts, 0, owners)), IR_U32);
     ir_value bit = find_bit(c, op_take(c, words, 0, owners), before);
     return add(c, scaled(c, owners, MASK_BITS), convert(c, bit, IR_I64));
 }
 
-/* Row-major places as coordinates, which lie along a new axis. */
-static ir_value coordinates(op_call *c, ir_value places, const ir_shape *shape, int axis)
+ir_value op_coordinates(op_call *c, ir_value places, const ir_shape *shape, int axis)
 {
     ir_value parts[IR_MAX_RANK];
     /* Only narrow integers are divided a vector at a time. */
@@ -121,10 +95,10 @@ static ir_value coordinates(op_call *c, ir_value places, const ir_shape *shape, 
 
 static ir_value non_zero(op_call *c)
 {
-    ir_value x = c->in[0], places = true_places(c, convert(c, flatten(c, x), IR_BOOL), "count");
+    ir_value x = c->in[0], places = op_true_places(c, convert(c, flatten(c, x), IR_BOOL), "count");
     if (rank(x) == 0)
         return zeros(c, IR_I64, SHAPE(fixed(c, 0), extent(places, 0)));
-    return coordinates(c, places, &x->type.shape, 0);
+    return op_coordinates(c, places, &x->type.shape, 0);
 }
 
 /* The first operand and the node's axis; without one, the operand is flattened. */
@@ -142,7 +116,7 @@ static ir_value compress(op_call *c)
     op_require(c, dtype(mask) == IR_BOOL, "the condition is %s, but must be bool",
                ir_dtypes[dtype(mask)].name);
     mask = slice(c, mask, 0, fixed(c, 0), dim_min(extent(mask, 0), extent(x, axis)));
-    return op_take(c, x, axis, true_places(c, mask, "count"));
+    return op_take(c, x, axis, op_true_places(c, mask, "count"));
 }
 
 static void sort_by_column(op_call *body, const ir_value *in, ir_value *out, const void *columns)
@@ -156,8 +130,7 @@ static void sort_by_column(op_call *body, const ir_value *in, ir_value *out, con
 static ir_value sort_rows(op_call *c, ir_value rows)
 {
     ir_value order = range(c, extent(rows, 0));
-    op_loop loop = {.trips = op_dim_value(c, extent(rows, 1), IR_I64),
-                    .length = extent(rows, 1),
+    op_loop loop = {.length = extent(rows, 1),
                     .n_carried = 1,
                     .carried = &order,
                     .step = sort_by_column,
@@ -216,10 +189,10 @@ static ir_value unique(op_call *c)
     dim width = op_count(c, x, axes_from(x, 0) & ~(1U << axis));
     ir_value rows = reshape(c, op_move_axis(c, x, axis, 0), SHAPE(extent(x, axis), width));
     ir_value stand_in = stand_ins(c, rows), stays = equal(c, stand_in, range(c, extent(rows, 0)));
-    ir_value places = true_places(c, stays, "sorted");
+    ir_value places = op_true_places(c, stays, "sorted");
     ir_value order = op_take(c, places, 0, sort_rows(c, op_take(c, rows, 0, places)));
     ir_value starts = run_starts(c, op_take(c, rows, 0, order));
-    ir_value firsts = op_take(c, order, 0, true_places(c, starts, "count")),
+    ir_value firsts = op_take(c, order, 0, op_true_places(c, starts, "count")),
              groups = true_ranks(c, starts);
     if (!op_flag(c, "sorted", true)) {
         ir_value arrival = ascending_order(c, firsts);
@@ -235,172 +208,11 @@ static ir_value unique(op_call *c)
     return op_take(c, x, axis, firsts);
 }
 
-/* NonMaxSuppression. A box is two low coordinates and then two high ones. */
-
-/* Each loop sees less than the one around it: all classes, one class, and its best candidates. */
-typedef struct suppression {
-    ir_value boxes, scores, places; /* `places` leads from a score to its box */
-    ir_value most, overlap, floor;  /* scalars; `floor` may be NULL */
-    dim classes, room;              /* for the boxes that one class keeps */
-} suppression;
-
-static suppression import_all(op_call *body, const suppression *outside)
-{
-    suppression s = *outside;
-    ir_value *values[] = {&s.boxes, &s.scores, &s.places, &s.most, &s.overlap, &s.floor};
-    for (int i = 0; i < COUNT_OF(values); i++)
-        *values[i] = op_import(body, *values[i]);
-    return s;
-}
-
-static ir_value box_half(op_call *c, ir_value boxes, int half)
-{
-    return slice(c, boxes, rank(boxes) - 1, fixed(c, 2L * half), fixed(c, 2));
-}
-
-static ir_value box_corners(op_call *c, ir_value boxes, bool centred)
-{
-    ir_value a = box_half(c, boxes, 0), b = box_half(c, boxes, 1), reach = scaled(c, b, 0.5);
-    ir_value corners[] = {centred ? sub(c, a, reach) : binary(c, IR_MIN, a, b),
-                          centred ? add(c, a, reach) : binary(c, IR_MAX, a, b)};
-    return concat(c, 2, corners, rank(boxes) - 1);
-}
-
-static ir_value shared_side(op_call *c, ir_value x, ir_value y, int side)
-{
-    ir_value low = binary(c, IR_MAX, op_pick(c, x, 1, side), op_pick(c, y, 1, side));
-    ir_value high = binary(c, IR_MIN, op_pick(c, x, 1, 2 + side), op_pick(c, y, 1, 2 + side));
-    return with(c, IR_MAX, sub(c, high, low), 0);
-}
-
-static ir_value shared_area(op_call *c, ir_value x, ir_value y)
-{
-    return mul(c, shared_side(c, x, y, 0), shared_side(c, x, y, 1));
-}
-
-static ir_value overlaps_any(op_call *c, ir_value box, ir_value others, ir_value threshold)
-{
-    ir_value shared = shared_area(c, box, others);
-    ir_value whole =
-        sub(c, add(c, shared_area(c, box, box), shared_area(c, others, others)), shared);
-    ir_value overlaps = binary(c, IR_AND, less(c, like(c, shared, 0), shared),
-                               less(c, threshold, divide(c, shared, whole)));
-    return reshape(c, reduce(c, IR_MAX, overlaps, 1), (ir_shape){0});
-}
-
-enum { KEPT_COUNT, KEPT_PLACES, KEPT_BOXES, KEPT_VALUES };
-
-/* A candidate is written after the kept boxes, which is done in place, and is kept by counting it.
- */
-static void try_candidate(op_call *c, const ir_value *in, ir_value *out, const void *user)
-{
-    suppression s = import_all(c, user);
-    const ir_value *kept = in + STEP_CARRIED;
-    ir_value *next = out + NEXT_CARRIED, count = kept[KEPT_COUNT];
-    ir_value place = op_take(c, s.places, 0, in[STEP_TRIP]), box = op_take(c, s.boxes, 0, place);
-    next[KEPT_PLACES] = put(c, IR_REPLACE, kept[KEPT_PLACES], count, place);
-    next[KEPT_BOXES] = put(c, IR_REPLACE, kept[KEPT_BOXES], count, box);
-    dim n = op_measure(c, count, s.room, "kept");
-    ir_value beaten = overlaps_any(c, op_unsqueeze(c, box, 0),
-                                   slice(c, next[KEPT_BOXES], 0, fixed(c, 0), n), s.overlap);
-    next[KEPT_COUNT] = where(c, beaten, count, with(c, IR_ADD, count, 1));
-    out[NEXT_GO] = less(c, next[KEPT_COUNT], s.most);
-}
-
-enum { ROUND_TRIED, ROUND_KEPT, ROUND_VALUES };
-
-/* Sorts and tries only the best candidates; if too few of them are kept, the next round has more.
- * It leaves the places of the kept boxes, and then -1s. */
-static void try_best(op_call *c, const ir_value *in, ir_value *out, const void *user)
-{
-    suppression s = import_all(c, user);
-    dim all = extent(s.scores, 0);
-    dim best = op_measure(c, scaled(c, in[STEP_CARRIED + ROUND_TRIED], ROUND_GROWTH), all, "tried");
-    s.places = op_take(c, s.places, 0, op_checked(c, ir_sort(c->b, s.scores, 0, best, true)));
-    ir_value tried = op_dim_value(c, best, IR_I64);
-    ir_value none[KEPT_VALUES] = {like(c, tried, 0), zeros(c, IR_I64, SHAPE(s.room)),
-                                  zeros(c, IR_F32, SHAPE(s.room, fixed(c, BOX_SIZE)))};
-    op_loop loop = {.trips = tried,
-                    .go = ir_scalar(c->b, IR_BOOL, 1),
-                    .n_carried = KEPT_VALUES,
-                    .carried = none,
-                    .step = try_candidate,
-                    .user = &s};
-    const ir_value *kept = op_run_loop(c, &loop);
-    out[NEXT_GO] = binary(c, IR_AND, less(c, kept[KEPT_COUNT], s.most),
-                          less(c, tried, op_dim_value(c, all, IR_I64)));
-    out[NEXT_CARRIED + ROUND_TRIED] = tried;
-    out[NEXT_CARRIED + ROUND_KEPT] = where(c, less(c, range(c, s.room), kept[KEPT_COUNT]),
-                                           kept[KEPT_PLACES], like(c, tried, -1));
-}
-
-/* One class of one batch. */
-static void suppress_class(op_call *c, const ir_value *in, ir_value *out, const void *user)
-{
-    suppression s = import_all(c, user);
-    ir_value batch = divide(c, in[STEP_TRIP], op_dim_value(c, s.classes, IR_I64));
-    s.boxes = op_take(c, s.boxes, 0, batch);
-    s.scores = op_take(c, s.scores, 0, in[STEP_TRIP]);
-    s.places = s.floor ? true_places(c, less(c, s.floor, s.scores), "candidates")
-                       : range(c, extent(s.scores, 0));
-    s.scores = op_take(c, s.scores, 0, s.places);
-    ir_value wanted = binary(c, IR_MIN, s.most, op_dim_value(c, extent(s.scores, 0), IR_I64));
-    ir_value start[ROUND_VALUES] = {wanted, broadcast(c, like(c, wanted, -1), SHAPE(s.room))};
-    op_loop loop = {.go = less(c, like(c, wanted, 0), wanted),
-                    .n_carried = ROUND_VALUES,
-                    .carried = start,
-                    .step = try_best,
-                    .user = &s};
-    out[NEXT_CARRIED] =
-        dim_is(extent(s.scores, 0), 0) ? start[ROUND_KEPT] : op_run_loop(c, &loop)[ROUND_KEPT];
-}
-
-/* NULL for one that is skipped or empty. */
-static ir_value setting(op_call *c, int operand, ir_dtype type)
-{
-    bool absent = !c->in[operand] || dim_is(element_count(c, c->in[operand]), 0);
-    return absent ? NULL : convert(c, op_scalar(c, operand), type);
-}
-
-static ir_value non_max_suppression(op_call *c)
-{
-    ir_value boxes = op_ranked(c, 0, 3, 3), scores = op_ranked(c, 1, 3, 3);
-    op_require(c, dtype(boxes) == IR_F32 && dtype(scores) == IR_F32,
-               "boxes and scores must be f32; cast them");
-    require_eq(c, extent(boxes, 2), fixed(c, BOX_SIZE), "a box must have 4 numbers");
-    require_eq(c, extent(boxes, 0), extent(scores, 0), "boxes and scores must have one batch size");
-    require_eq(c, extent(boxes, 1), extent(scores, 2),
-               "each box must have one score in each class");
-    suppression s = {.boxes = box_corners(c, boxes, op_flag(c, "center_point_box", false)),
-                     .scores = op_merge_axes(c, scores, 0, 2),
-                     .most = setting(c, 2, IR_I64),
-                     .overlap = setting(c, 3, IR_F32),
-                     .floor = setting(c, 4, IR_F32),
-                     .classes = extent(scores, 1)};
-    if (!s.most || dim_is(element_count(c, scores), 0))
-        return zeros(c, IR_I64, SHAPE(fixed(c, 0), fixed(c, 3)));
-    s.overlap = s.overlap ? s.overlap : like(c, scores, 0);
-    const dim *most = ir_known_dims(c->b, s.most);
-    s.room = most ? dim_min(extent(scores, 2), dim_max(*most, fixed(c, 1))) : extent(scores, 2);
-
-    op_loop loop = {.trips = op_dim_value(c, extent(s.scores, 0), IR_I64),
-                    .length = extent(s.scores, 0),
-                    .n_emitted = 1,
-                    .step = suppress_class,
-                    .user = &s};
-    ir_value kept = flatten(c, op_run_loop(c, &loop)[0]);
-    ir_value places = true_places(c, binary(c, IR_LE, like(c, kept, 0), kept), "count");
-    ir_value groups = divide(c, places, op_dim_value(c, s.room, IR_I64));
-    ir_value columns[] = {coordinates(c, groups, &SHAPE(extent(scores, 0), s.classes), 1),
-                          op_unsqueeze(c, op_take(c, kept, 0, places), 1)};
-    return concat(c, 2, columns, 1);
-}
-
 static const op_row rows[] = {
     {"Compress", "input~ condition#", "axis", 1, AS_GIVEN, compress, 0},
     {"NonMaxSuppression",
      "boxes scores max_output_boxes_per_class?# iou_threshold? score_threshold?",
-     "center_point_box", 1, AS_GIVEN, non_max_suppression, 0},
+     "center_point_box", 1, AS_GIVEN, op_non_max_suppression, 0},
     {"NonZero", "X", "", 1, AS_GIVEN, non_zero, 0},
     {"Unique", "X", "axis sorted", 4, AS_GIVEN, unique, 0},
 };

@@ -15,7 +15,7 @@ op_sequence *op_new_sequence(op_call *c, int64_t count)
     op_sequence *s = NEW(&c->cx->arena, op_sequence);
     s->handle.node = &handles_node;
     s->count = (int)count;
-    s->items = NEW_ARRAY(&c->cx->arena, ir_value, count);
+    s->items = op_values(c, count);
     return s;
 }
 
@@ -81,7 +81,7 @@ static ir_value length(op_call *c)
 
 ir_value op_stack(op_call *c, int count, const ir_value *items, int axis)
 {
-    ir_value *parts = NEW_ARRAY(&c->cx->arena, ir_value, count);
+    ir_value *parts = op_values(c, count);
     for (int i = 0; i < count; i++)
         parts[i] = op_unsqueeze(c, items[i], MIN(axis, rank(items[i])));
     return concat(c, count, parts, axis);

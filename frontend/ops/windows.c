@@ -205,9 +205,9 @@ static ir_value tap(op_call *c, ir_value x, const geometry *g, int64_t number, i
     for (int axis = g->rank - 1; axis >= SPATIAL; axis--) {
         dim start = fixed(c, number % g->window.size[axis] * g->window.dilation[axis]);
         number /= g->window.size[axis];
-        x = ir_slice_axis(c->b, x, axis, start, g->window.stride[axis], extent(y, axis));
+        x = op_slice(c, x, axis, start, g->window.stride[axis], extent(y, axis));
     }
-    return op_checked(c, x);
+    return x;
 }
 
 /* The place of the first element in each window that equals its maximum y. */
@@ -223,7 +223,7 @@ static ir_value max_places(op_call *c, ir_value x, ir_value y, geometry g)
     x = padded(c, x, like(c, x, 0), &g);
     while (count-- > 0) {
         ir_value v = tap(c, x, &g, count, y), place = tap(c, places, &g, count, y);
-        ir_value hit = binary(c, IR_OR, equal(c, v, y), unary(c, IR_NOT, equal(c, v, v)));
+        ir_value hit = binary(c, IR_OR, equal(c, v, y), is_nan(c, v));
         best = where(c, binary(c, IR_AND, hit, less(c, like(c, place, -1), place)), place, best);
     }
     return best;
@@ -287,7 +287,7 @@ static ir_value max_unpool(op_call *c)
         shape.at[axis] = dim_sub(full, dim_add(g.before[axis], g.after[axis]));
     }
     ir_value zeros = broadcast(c, like(c, x, 0), SHAPE(ir_shape_count(c->cx, &shape)));
-    return reshape(c, ir_scatter(c->b, IR_REPLACE, zeros, x, 1, &c->in[1]), shape);
+    return reshape(c, op_scatter(c, IR_REPLACE, zeros, x, 1, &c->in[1]), shape);
 }
 
 /* A short filter is a sum of shifted rows, which needs no change of layout. */
@@ -300,7 +300,7 @@ static ir_value filter_channels(op_call *c, ir_value x, ir_value w, const geomet
     ir_value y = NULL;
     for (int k = 0; k < g->window.size[SPATIAL]; k++) {
         ir_value term = mul(c, tap(c, x, g, k, whole), op_pick(c, w, SPATIAL, k));
-        y = y ? add(c, y, term) : term;
+        y = add_term(c, y, term);
     }
     return y;
 }
