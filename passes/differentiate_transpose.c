@@ -121,6 +121,18 @@ static void transpose_slice(const transposer *t)
         sweep_add_part(t->s, x, ct, cut, a->start[cut]->constant);
 }
 
+static void transpose_view(const transposer *t)
+{
+    const ir_shape *from = &t->node->operands[0]->type.shape;
+    switch (t->node->op) {
+    case IR_RESHAPE: give(t, 0, ir_reshape(t->b, t->ct, from)); break;
+    case IR_TRANSPOSE: give(t, 0, untranspose(t->b, t->ct, t->node->attrs.perm)); break;
+    case IR_BROADCAST: give(t, 0, sum_to(t->b, t->ct, from)); break;
+    case IR_SLICE: transpose_slice(t); break;
+    case IR_NO_VIEW: break;
+    }
+}
+
 static void transpose_pad(const transposer *t)
 {
     ir_builder *b = t->b;
@@ -226,10 +238,7 @@ bool diff_transpose(ir_builder *b, sweep *s, const ir_node *node, cotangent ct)
         t.mask = NULL;
     }
     switch (node->op) {
-    case IR_RESHAPE: give(&t, 0, ir_reshape(b, t.ct, from)); return true;
-    case IR_TRANSPOSE: give(&t, 0, untranspose(b, t.ct, node->attrs.perm)); return true;
-    case IR_BROADCAST: give(&t, 0, sum_to(b, t.ct, from)); return true;
-    case IR_SLICE: transpose_slice(&t); return true;
+    case IR_ANY_VIEW: transpose_view(&t); return true;
     case IR_PAD: transpose_pad(&t); return true;
     case IR_CONCAT: transpose_concat(&t); return true;
     case IR_COPY: give(&t, 0, t.ct); return true;
