@@ -20,6 +20,14 @@ static float nearest_code(float steps, float least, float most)
     return ((steps < most ? steps : most) + ROUNDER) - ROUNDER;
 }
 
+/* As nearest_code(steps, -8, 7) for steps that are not vast, but with no choice in it, which would
+ * keep the C compiler from using vectors. */
+static float nearest_nibble(float steps)
+{
+    float whole = (steps + ROUNDER) - ROUNDER;
+    return (fabsf(whole + 8) - fabsf(whole - 7) - 1) / 2;
+}
+
 /* The first number of the greatest magnitude, or NaN if any is not finite. */
 static float extreme_of(const float *x, int64_t count)
 {
@@ -45,7 +53,7 @@ static float fit_scale(const float *x, float extreme)
         float products[PARTS] = {0}, squares[PARTS] = {0}, product = 0, square = 0;
         for (int i = 0; i < BLOCK; i += PARTS)
             for (int j = 0; j < PARTS; j++) {
-                float code = nearest_code(unit[i + j] * places[p], -8, 7);
+                float code = nearest_nibble(unit[i + j] * places[p]);
                 products[j] += code * weight[i + j] * unit[i + j];
                 squares[j] += code * weight[i + j] * code;
             }

@@ -2,6 +2,7 @@
 #include "passes/columns.h"
 
 #include <math.h>
+#include <string.h>
 
 columns columns_of(ir_builder *b, ir_value x, unsigned axes, int depth_axis)
 {
@@ -70,14 +71,32 @@ void set_number(ir_tensor *t, int64_t i, float number)
     ir_tensor_set(t, i, x.bits);
 }
 
+/* The two commonest dtypes have loops of their own, with no call in them. */
+static void read_line(const ir_tensor *t, int64_t at, int64_t stride, int64_t count, float *numbers)
+{
+    const char *data = t->data;
+    if (t->dtype == IR_F32)
+        for (int64_t i = 0; i < count; i++, at += stride)
+            memcpy(&numbers[i], data + at * (int64_t)sizeof(float), sizeof(float));
+    else if (t->dtype == IR_BF16)
+        for (int64_t i = 0; i < count; i++, at += stride) {
+            uint16_t top;
+            memcpy(&top, data + at * (int64_t)sizeof top, sizeof top);
+            memcpy(&numbers[i], &(uint32_t){(uint32_t)top << HALF_BITS}, sizeof(float));
+        }
+    else
+        for (int64_t i = 0; i < count; i++, at += stride)
+            numbers[i] = number_at(t, at);
+}
+
 void read_column(const columns *c, int64_t column, float *numbers)
 {
     int last = c->value->type.shape.rank - 1;
     int64_t start = c->source.offset + offset_of(c, column, 0, c->n_outer);
     int64_t stride = c->source.strides[c->order[last]];
     for (int64_t line = 0; line * c->depth < c->length; line++)
-        for (int64_t i = 0, at = start + offset_of(c, line, c->n_outer, last); i < c->depth; i++)
-            *numbers++ = number_at(c->source.tensor, at + i * stride);
+        read_line(c->source.tensor, start + offset_of(c, line, c->n_outer, last), stride, c->depth,
+                  numbers + line * c->depth);
 }
 
 ir_tensor columns_shape(const columns *c, ir_dtype dtype, int64_t run)
