@@ -15,6 +15,10 @@ enum {
     MAX_JOB_SIZE = 1024,
     MAX_JOB_DEPTH = 192,
     MAX_USES = 64,
+    /* Of a coefficient in an index. Even the smallest shuffle takes some, since the next one names
+     * its quotient many times over. */
+    MAX_INDEX_BITS = 62,
+    LEAST_SHUFFLE_BITS = 8,
     /* Storing and loading a value that has left the cache costs about this many operations. */
     TRIP_TO_MEMORY = 8,
     TRIP_TO_CACHE = 1,
@@ -92,12 +96,45 @@ static double reads_per_element(const fuser *f, const ir_node *node, int operand
     }
 }
 
+static bool reorders(const ir_node *node)
+{
+    return node->op == IR_TRANSPOSE || node->op == IR_SLICE;
+}
+
+/* Whether a reshape's source takes a quotient to find, as it does unless axes are only split. */
+static bool divides_index(ir_context *cx, const ir_node *reshape)
+{
+    const ir_shape *from = &reshape->operands[0]->type.shape, *to = &reshape->results->type.shape;
+    for (int i = 1; i < from->rank; i++) {
+        dim inner = dim_product(cx, from->rank - i, &from->at[i]);
+        bool kept = false;
+        for (int j = 0; j <= to->rank; j++)
+            kept |= dim_product(cx, to->rank - j, &to->at[j]) == inner;
+        if (!kept)
+            return true;
+    }
+    return false;
+}
+
+/* Reordering the axes that such a reshape merged is a shuffle: the quotients no longer cancel, and
+ * a stride multiplies them. The first, which is always allowed, counts for the index itself too. */
+static int index_bits_within(const fuser *f, const ir_node *node, const use *u)
+{
+    if (!u->divided || !reorders(node))
+        return u->index_bits;
+    int own = MAX((int)ceil(log2(likely_elements(f, node->results))), LEAST_SHUFFLE_BITS);
+    return u->index_bits ? u->index_bits + own : MIN(2 * own, MAX_INDEX_BITS);
+}
+
 /* Computes the node inside the job, which thereby reads its operands. */
 static void fuse_into(fuser *f, const ir_node *node, use u)
 {
     u.job->size += is_view(node->results) ? 0 : u.copies;
     u.job->reduces |= is_long_reduction(node);
     u.depth++;
+    u.index_bits = index_bits_within(f, node, &u);
+    u.divided =
+        (u.divided && !reorders(node)) || (node->op == IR_RESHAPE && divides_index(f->cx, node));
     bool rearranges = node->op == IR_TRANSPOSE;
     /* A reshape leaves each element its place in row-major order, and so its path. */
     if (!is_elementwise(node) && node->op != IR_COPY && node->op != IR_RESHAPE) {
@@ -128,6 +165,7 @@ static bool is_worth_recomputing(const fuser *f, ir_value x)
     for (const use *u = own->uses; u; u = u->next) {
         repeat += u->repeat;
         fits &= is_view(x) ? u->depth < MAX_JOB_DEPTH : has_room(u);
+        fits &= index_bits_within(f, x->node, u) <= MAX_INDEX_BITS;
         direct &= u->direct;
     }
     if (is_view(x) || own->packed || x->node->op == IR_JOIN ||

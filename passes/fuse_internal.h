@@ -17,8 +17,10 @@ typedef struct use {
     double repeat; /* reads per element */
     int copies;    /* times that it is written out in the job's code */
     int depth;
-    bool covers; /* every element, once */
-    bool direct; /* once for each of the job's results, outside any reduction */
+    int index_bits; /* that the coefficients of its indices may have grown to */
+    bool divided;   /* by a reshape, since the last view that reorders elements */
+    bool covers;    /* every element, once */
+    bool direct;    /* once for each of the job's results, outside any reduction */
 } use;
 
 typedef struct facts {

@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { USUAL_SEEDS = 1500, POINTS = 24, STEPS = 16, SYMBOLS = 3, INDICES = 3 };
 /* Operands of products stay below these, and so far from any overflow. */
@@ -273,6 +274,52 @@ static void only_a_result_that_overflows_is_an_error(void **state)
     assert_int_equal(cx->errors.count, 1);
 }
 
+/* As a tree, each layer doubles it. */
+static dim in_layers(dim d, int layers)
+{
+    for (int i = 0; i < layers; i++)
+        d = dim_max(dim_divi(d, 2), dim_addi(dim_divi(dim_muli(d, 2), 3), -100));
+    return d;
+}
+
+static dim count_atom(dim atom, void *count)
+{
+    assert_in_range(++*(int *)count, 1, 1);
+    return atom;
+}
+
+static void walks_visit_each_part_once(void **state)
+{
+    enum { LAYERS = 36 };
+    dim n = read_postfix(*state, "n"), found = dim_found_symbol("found", n);
+    dim d = in_layers(found, LAYERS);
+    assert_int_equal(n->cx->errors.count, 0);
+    assert_true(d->depth > LAYERS);
+    assert_ptr_equal(dim_rewrite(d, DIM_EVERY_ATOM, count_atom, &(int){0}), d);
+    assert_in_range(strlen(dim_text(d)), 1, 4000);
+
+    int64_t symbols[8] = {0}, expected = INT32_MAX;
+    bool used[8] = {0};
+    symbols[n->slot] = symbols[found->slot] = expected;
+    for (int i = 0; i < LAYERS; i++)
+        expected = MAX(expected / 2, expected * 2 / 3 - 100);
+    assert_int_equal(dim_evaluate(d, symbols), expected);
+    assert_true(dim_evaluate(dim_bound(d, DIM_GIVEN), symbols) >= expected);
+    dim_mark_symbols(d, used);
+    assert_true(used[found->slot] && !used[n->slot]);
+}
+
+static void nesting_has_a_limit(void **state)
+{
+    dim d = read_postfix(*state, "n"), m = read_postfix(*state, "m");
+    for (int i = 0; i < DIM_MAX_DEPTH; i++) {
+        d = dim_div(dim_addi(d, 1), dim_addi(m, 1));
+        assert_in_range(d->depth, 0, DIM_MAX_DEPTH);
+    }
+    assert_int_equal(m->cx->errors.count, 1);
+    assert_non_null(strstr(m->cx->errors.at[0].message, "too deeply nested"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -282,6 +329,8 @@ int main(void)
         CONTEXT_TEST(an_earlier_error_changes_no_quotient),
         CONTEXT_TEST(a_sum_may_have_any_number_of_terms),
         CONTEXT_TEST(only_a_result_that_overflows_is_an_error),
+        CONTEXT_TEST(walks_visit_each_part_once),
+        CONTEXT_TEST(nesting_has_a_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
