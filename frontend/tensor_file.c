@@ -5,6 +5,7 @@
 #include "ir/suggest.h"
 #include "ir/text.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -37,6 +38,21 @@ bool element_convert(ir_dtype from, ir_bits value, ir_dtype to, ir_bits *result)
     return ir_bits_to_double(to, *result) == number;
 }
 
+/* NumPy's default dtype to a model's usual one is worth a loop of its own. It leaves the rest to
+ * the general one at the first value that is not finite, and gives that place. */
+static int64_t narrow_doubles(const ir_tensor *from, ir_tensor *to)
+{
+    int64_t i = 0;
+    for (int64_t count = ir_tensor_count(from); i < count; i++) {
+        double x;
+        memcpy(&x, (const char *)from->data + i * (int64_t)sizeof x, sizeof x);
+        if (!(fabs(x) <= FLT_MAX))
+            break;
+        ((float *)to->data)[i] = (float)x;
+    }
+    return i;
+}
+
 bool tensor_convert(ir_context *cx, const ir_origin *origin, const char *name, ir_tensor *t,
                     ir_dtype dtype)
 {
@@ -52,7 +68,8 @@ bool tensor_convert(ir_context *cx, const ir_origin *origin, const char *name, i
     ir_tensor from = ir_tensor_parts(t), to = ir_tensor_parts(&converted);
     /* Real numbers leave the imaginary parts between them at zero. */
     int step = to.rank > from.rank ? 2 : 1;
-    for (int64_t i = 0, count = ir_tensor_count(&from); i < count; i++) {
+    int64_t first = t->dtype == IR_F64 && dtype == IR_F32 ? narrow_doubles(&from, &to) : 0;
+    for (int64_t i = first, count = ir_tensor_count(&from); i < count; i++) {
         ir_bits bits = 0;
         if (!element_convert(from.dtype, ir_tensor_get(&from, i), to.dtype, &bits))
             return ir_fail(cx, origin,
