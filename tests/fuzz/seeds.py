@@ -17,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnx.parser
 from onnx import helper, numpy_helper
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -32,6 +33,18 @@ SOURCES = {
     "npy": ["frontend/npy.c"],
     "weights": ["runtime/abi.h"],
 }
+# The node tests define no functions.
+WITH_A_FUNCTION = """
+<ir_version: 10, opset_import: ["": 21, "local": 1]>
+main (float[n, 4] x) => (float[n, 4] y) {
+    h = local.Leak <slope = 0.5> (x)
+    y = local.Leak (h)
+}
+<domain: "local", opset_import: ["": 21]>
+Leak <slope: float = 0.25> (a) => (b) {
+    b = LeakyRelu <alpha: float = @slope> (a)
+}
+"""
 
 
 def dtype_name(dtype):
@@ -101,10 +114,10 @@ def with_constants(case, kinds):
     model = onnx.ModelProto()
     model.CopyFrom(case.model)
     for port, x in zip(case.model.graph.input, case.data_sets[0][0], strict=False):
-        if isinstance(x, np.ndarray | np.generic) and x.size <= MOST_ELEMENTS:
-            if x.dtype.kind in kinds or (x.dtype.kind == "f" and x.ndim < 2):
-                model.graph.initializer.append(numpy_helper.from_array(np.asarray(x), port.name))
-                model.graph.input.remove(port)
+        small = isinstance(x, np.ndarray | np.generic) and x.size <= MOST_ELEMENTS
+        if small and (x.dtype.kind in kinds or (x.dtype.kind == "f" and x.ndim < 2)):
+            model.graph.initializer.append(numpy_helper.from_array(np.asarray(x), port.name))
+            model.graph.input.remove(port)
     return model
 
 
@@ -166,6 +179,7 @@ def repository():
     for folder in ("tests/cases", "tests/link/models", "examples/digits"):
         yield from files_in(ROOT / folder)
     yield from tensor_files()
+    yield from onnx_and_json(onnx.parser.parse_model(WITH_A_FUNCTION))
 
 
 def write_seeds(folder, seeds):
