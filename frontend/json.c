@@ -6,6 +6,7 @@
 
 #include "ir/suggest.h"
 
+#include <errno.h>
 #include <string.h>
 
 enum { EXCERPT_LENGTH = 32 };
@@ -236,7 +237,11 @@ bool json_parse(json_document *doc, ir_context *cx, const char *file, span text,
 
     const char *start = (const char *)text.data;
     const char *end = start;
+    errno = 0;
     cJSON *root = cJSON_ParseWithLengthOpts(start, text.size, &end, false);
+    /* cJSON reports a lack of memory as bad syntax. */
+    if (!root && errno == ENOMEM)
+        longjmp(*cx->arena.escape, 1);
     if (!root)
         return syntax_error(doc, (size_t)(end - start));
     arena_defer(&cx->arena, delete_tree, root);
