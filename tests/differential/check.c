@@ -19,6 +19,17 @@ static int running_sum(void *const *tensors, const int64_t *const *shapes)
     return 0;
 }
 
+/* read x, update y, write z */
+static int shuffle(void *const *tensors, const int64_t *const *shapes)
+{
+    float *x = tensors[0], *y = tensors[1], *z = tensors[2];
+    for (int64_t i = 0, count = shapes[0][0] * shapes[0][1]; i < count; i++) {
+        z[count - 1 - i] = y[i];
+        y[i] = x[count - 1 - i];
+    }
+    return 0;
+}
+
 static trial_call fitted_call(const ir_graph *g, const tensor_list *given)
 {
     arena *a = &g->cx->arena;
@@ -37,6 +48,7 @@ static trial_call fitted_call(const ir_graph *g, const tensor_list *given)
 bool random_model_trial(ir_context *cx, const random_model *r, trial *t)
 {
     ir_provide_function(cx, "running_sum", running_sum);
+    ir_provide_function(cx, "shuffle", shuffle);
     *t = (trial){.graph = model_lower(cx, &r->model, &r->lowering),
                  .seed = r->seed,
                  .options = r->planning,
@@ -82,6 +94,8 @@ static random_model specialized(arena *a, const random_model *r, int call)
     own.n_calls = 1;
     own.inputs[0] = r->inputs[call];
     own.lowering = (model_options){0};
+    /* Log takes more care of a sum of exponentials that has not been folded. */
+    bool may_fold = !model_uses(&r->model.graph, "Log");
     for (int i = 0; i < r->model.graph.inputs.count; i++) {
         const model_port *port = &r->model.graph.inputs.at[i];
         const ir_tensor *t = &tensor_find(own.inputs, port->name)->tensor;
@@ -89,7 +103,7 @@ static random_model specialized(arena *a, const random_model *r, int call)
             if (port->shape[axis].symbol)
                 PUSH(a, own.lowering.dims,
                      (model_dim_range){port->shape[axis].symbol, t->shape[axis], t->shape[axis]});
-        if (r->seed % 3 == 0 || (r->seed % 3 == 1 && r->seed / 3 >> i % 8 & 1))
+        if (may_fold && (r->seed % 3 == 0 || (r->seed % 3 == 1 && r->seed / 3 >> i % 8 & 1)))
             PUSH(a, own.lowering.constants, (model_binding){port->name, *t});
     }
     return own;

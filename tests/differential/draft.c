@@ -6,8 +6,8 @@
 #include <math.h>
 #include <string.h>
 
-/* For a small model and a large one: elements of a value, and the interpreter's steps in a call. */
-static const double MAX_ELEMENTS[] = {1500, 40000}, MAX_WORK[] = {30000, 1500000};
+/* By model_size: elements of a value, and the interpreter's steps in a call. */
+static const double MAX_ELEMENTS[] = {1500, 40000, 140000}, MAX_WORK[] = {30000, 1500000, 3000000};
 enum { MAX_RANK = 6, MAX_PRIMITIVES = 600, MAX_OUTPUTS = 5, SMALL = 4, LOOP_TRIPS = 4 };
 
 int64_t draft_between(draft *d, int64_t least, int64_t most)
@@ -75,7 +75,7 @@ static dim new_symbol(draft *d, const int64_t *sizes, bool kept)
 static int64_t any_size(draft *d)
 {
     static const int near_tiles[] = {8, 15, 16, 17, 24, 31, 32, 33, 48, 64, 65, 96, 128};
-    if (draft_one_in(d, d->large ? 2 : 12))
+    if (draft_one_in(d, d->size == LARGE_MODEL ? 2 : 12))
         return draft_one_in(d, 2) ? near_tiles[draft_between(d, 0, COUNT_OF(near_tiles) - 1)]
                                   : draft_between(d, 8, 70);
     return draft_one_in(d, 80) ? 0 : draft_between(d, 1, 7);
@@ -129,7 +129,8 @@ static double most_elements(const draft *d, const ir_shape *shape)
 
 static void require_modest(draft *d, const ir_shape *shape)
 {
-    draft_require(d, shape->rank <= MAX_RANK && most_elements(d, shape) <= MAX_ELEMENTS[d->large]);
+    draft_require(d, (shape->rank <= MAX_RANK || d->size == CORNER_MODEL) &&
+                         most_elements(d, shape) <= MAX_ELEMENTS[d->size]);
     for (int axis = 0; axis < shape->rank; axis++)
         draft_require(d,
                       shape->at[axis]->moment >= DIM_FOUND || draft_least(d, shape->at[axis]) >= 0);
@@ -318,7 +319,7 @@ void draft_conclude(draft *d)
             add_output(d, d->pool.at[i]->name);
     int primitives = 0;
     double work = work_of(d, lowered(d), &primitives);
-    draft_require(d, work <= MAX_WORK[d->large] && primitives <= MAX_PRIMITIVES);
+    draft_require(d, work <= MAX_WORK[d->size] && primitives <= MAX_PRIMITIVES);
 }
 
 static bool runs_to_end(draft *d, void (*attempt)(draft *d, void *user), void *user)

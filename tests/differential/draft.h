@@ -33,13 +33,16 @@ typedef enum flavour {
     WILD,    /* subnormals, the largest floats, any bits */
 } flavour;
 
+typedef enum model_size { SMALL_MODEL, LARGE_MODEL, CORNER_MODEL } model_size;
+
 typedef struct draft {
     ir_context *cx;
     uint64_t state;
     random_model *result;
     model_graph *graph;
     flavour flavour;
-    bool symbolic, large;
+    model_size size;
+    bool symbolic;
     bool keeps_refusals;
     ir_dtype favourite;
     int n_names, depth, open_bodies;

@@ -4,23 +4,31 @@
 
 #include <string.h>
 
-static const char *check_model(ir_context *cx, uint64_t seed, const ir_cpu *cpu, const void *user)
+typedef random_model (*model_maker)(ir_context *cx, uint64_t seed);
+
+static const char *check_model(ir_context *cx, uint64_t seed, const ir_cpu *cpu, const void *make)
 {
-    (void)user;
-    random_model r = random_model_create(cx, seed);
+    random_model r = (*(const model_maker *)make)(cx, seed);
     return random_model_check(&cx->arena, &r, cpu);
 }
 
-static void shrink_model(ir_context *cx, uint64_t seed, const ir_cpu *cpu, const void *user)
+static void shrink_model(ir_context *cx, uint64_t seed, const ir_cpu *cpu, const void *make)
 {
-    (void)user;
-    random_model_shrink(cx, random_model_create(cx, seed), cpu, random_model_stem(cx, seed));
+    random_model_shrink(cx, (*(const model_maker *)make)(cx, seed), cpu,
+                        random_model_stem(cx, seed));
 }
 
 static void models_match_the_interpreter(void **state)
 {
     (void)state;
-    check_seeds((seed_test){check_model, shrink_model, NULL}, 700);
+    check_seeds((seed_test){check_model, shrink_model, &(model_maker){random_model_create}}, 600);
+}
+
+static void corners_match_the_interpreter(void **state)
+{
+    (void)state;
+    check_seeds((seed_test){check_model, shrink_model, &(model_maker){random_model_of_corner}},
+                150);
 }
 
 static void note_operators(arena *a, const model_graph *g, map *seen)
@@ -62,6 +70,7 @@ int main(int argc, char **argv)
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_operator_is_generated),
-                                       cmocka_unit_test(models_match_the_interpreter)};
+                                       cmocka_unit_test(models_match_the_interpreter),
+                                       cmocka_unit_test(corners_match_the_interpreter)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

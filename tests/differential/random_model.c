@@ -7,11 +7,12 @@
 
 enum { MAX_STEPS = 3 };
 
-static plan_options any_planning(draft *d)
+static plan_options any_planning(draft *d, int lossless_for_one_lossy)
 {
-    int64_t pick = draft_between(d, 0, 24);
-    if (pick < 24)
-        return (plan_options){.precision = pick < 12 ? PLAN_EXACT : PLAN_STANDARD,
+    int64_t pick = draft_between(d, 0, lossless_for_one_lossy);
+    if (pick < lossless_for_one_lossy)
+        return (plan_options){.precision =
+                                  pick < lossless_for_one_lossy / 2 ? PLAN_EXACT : PLAN_STANDARD,
                               .external_weights = draft_one_in(d, 8)};
     plan_storage storage = (plan_storage)draft_between(d, PLAN_AS_GIVEN, PLAN_INT4);
     bool reduced = storage == PLAN_AS_GIVEN || draft_one_in(d, 3);
@@ -25,13 +26,13 @@ static draft begin(ir_context *cx, uint64_t seed, random_model *r)
     *r = (random_model){.seed = seed, .n_calls = RANDOM_RUNS};
     draft d = {cx, random_element(IR_U64, &seed), r, .graph = &r->model.graph};
     r->model.opset = opsets[draft_between(&d, draft_one_in(&d, 2) ? 0 : 3, COUNT_OF(opsets) - 1)];
-    r->planning = any_planning(&d);
+    r->planning = any_planning(&d, 24);
     bool lossy = r->planning.precision == PLAN_REDUCED || r->planning.storage != PLAN_AS_GIVEN;
     /* Where the order of a sum is free, so is whether the largest floats overflow in it. */
     flavour wildest = r->planning.precision == PLAN_EXACT ? WILD : SPECKED;
     d.flavour = draft_one_in(&d, 4) ? FRACTIONS : (flavour)draft_between(&d, FRACTIONS, wildest);
     d.symbolic = draft_one_in(&d, 4);
-    d.large = lossy || draft_one_in(&d, 25);
+    d.size = lossy || draft_one_in(&d, 25) ? LARGE_MODEL : SMALL_MODEL;
     d.favourite = lossy || draft_one_in(&d, 2)
                       ? IR_F32
                       : (ir_dtype)draft_between(&d, 0, IR_PORT_DTYPE_COUNT - 1);
@@ -55,10 +56,10 @@ static void follow(draft *d, void *recipes)
     draft_conclude(d);
 }
 
-static void add_one_of(draft *d, const recipe *recipes)
+static void add_one_of(draft *d, const recipe *recipes, model_size size)
 {
-    d->large = false;
-    d->result->n_calls = 1;
+    d->size = size;
+    d->result->n_calls = size == CORNER_MODEL ? RANDOM_RUNS : 1;
     while (!draft_try(d, follow, (void *)recipes))
         continue;
 }
@@ -67,7 +68,7 @@ static void add_one(draft *d)
 {
     d->keeps_refusals = true;
     d->flavour = MIN(d->flavour, SPECKED);
-    add_one_of(d, operator_recipes);
+    add_one_of(d, operator_recipes, SMALL_MODEL);
 }
 
 static void add_slopes(draft *d)
@@ -80,7 +81,15 @@ static void add_slopes(draft *d)
                                     {0, NULL, NULL}};
     d->flavour = FRACTIONS;
     d->favourite = IR_F64;
-    add_one_of(d, slopes);
+    add_one_of(d, slopes, SMALL_MODEL);
+}
+
+static void add_corner(draft *d)
+{
+    d->result->planning = any_planning(d, draft_one_in(d, 2) ? 0 : 4);
+    d->flavour = MIN(d->flavour, SPECKED);
+    d->symbolic = draft_one_in(d, 2);
+    add_one_of(d, corner_recipes, CORNER_MODEL);
 }
 
 static void write_until_stopped(draft *d, void (*write)(draft *d))
@@ -111,9 +120,25 @@ random_model random_model_of_one(ir_context *cx, uint64_t seed)
     return written(cx, seed, add_one);
 }
 
+random_model random_model_of_corner(ir_context *cx, uint64_t seed)
+{
+    return written(cx, seed, add_corner);
+}
+
 random_model random_model_of_slopes(ir_context *cx, uint64_t seed)
 {
     return written(cx, seed, add_slopes);
+}
+
+bool model_uses(const model_graph *g, const char *op)
+{
+    bool uses = false;
+    for (const model_node *node = g->nodes.at; node < g->nodes.at + g->nodes.count; node++) {
+        uses |= strcmp(node->op, op) == 0;
+        for (int i = 0; i < node->attrs.count; i++)
+            uses |= node->attrs.at[i].kind == ATTR_GRAPH && model_uses(node->attrs.at[i].graph, op);
+    }
+    return uses;
 }
 
 /* Pruning. Names are unique through all bodies, and nodes are in order. */

@@ -19,9 +19,13 @@ typedef struct random_model {
 random_model random_model_create(ir_context *cx, uint64_t seed);
 /* One recipe on fresh inputs, for one call. tgcc may refuse it. */
 random_model random_model_of_one(ir_context *cx, uint64_t seed);
+/* One recipe that aims at a rare path, often in a lossy mode. */
+random_model random_model_of_corner(ir_context *cx, uint64_t seed);
 /* A smooth function in f64. Its first inputs are a point and a direction, and its first output has
  * the function's value, and its slope along that direction by forward and by reverse mode. */
 random_model random_model_of_slopes(ir_context *cx, uint64_t seed);
+/* In its bodies too. */
+bool model_uses(const model_graph *g, const char *op);
 /* Drops the nodes, leaves and dimensions that its outputs do not need. */
 void random_model_prune(arena *a, random_model *r);
 

@@ -33,14 +33,14 @@ typedef struct recipe {
     const char *operators, *text;
 } recipe;
 
-/* For each operator of the table; and what models often combine, with no operators of their own.
- * Each ends with a weight of 0. */
-extern const recipe operator_recipes[], idiom_recipes[];
+/* For each operator of the table; for what models often combine; and for rare paths of the passes.
+ * Each list ends with a weight of 0. */
+extern const recipe operator_recipes[], idiom_recipes[], corner_recipes[];
 
 /* Follows a random recipe, whose first operand is `subject` if that can be made to fit. It gives
  * the last result, or retreats. */
 value *recipe_follow(draft *d, const recipe *recipes, value *subject);
-/* Any recipe of either list, tried until one succeeds; NULL if none does. */
+/* Any recipe of the first two lists, tried until one succeeds; NULL if none does. */
 value *recipe_step(draft *d, value *subject);
 
 /* The rest is for the two halves of the reader. */

@@ -63,7 +63,10 @@ static ir_value blur(ir_builder *b, shaker *s, ir_value x, double share)
     size =
         ir_select(b, ir_binary(b, IR_LT, size, ir_scalar(b, x->type.dtype, INFINITY)), size, zero);
     size = ir_reduce(b, IR_MAX, size, (1U << x->type.shape.rank) - 1);
-    return ir_add(b, x, ir_mul(b, size, noise(b, s, x, share)));
+    x = ir_add(b, x, ir_mul(b, size, noise(b, s, x, share)));
+    /* A small weight may round to 0, which turns an infinity into NaN. */
+    ir_value least = ir_mul(b, size, ir_scalar(b, x->type.dtype, share / 2));
+    return ir_select(b, ir_binary(b, IR_LT, ir_unary(b, IR_ABS, x), least), zero, x);
 }
 
 static double loss_in(const shaker *s, const ir_node *node, ir_value x)

@@ -2,23 +2,10 @@
 #include "tests/differential/random_model.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { VALUE, FORWARD, REVERSE };
 #define STEP 1e-6
 #define TOLERANCE 1e-4
-
-static bool stops_gradient(const model_graph *g)
-{
-    bool stops = false;
-    for (const model_node *node = g->nodes.at; node < g->nodes.at + g->nodes.count; node++) {
-        stops |= strcmp(node->op, "StopGradient") == 0;
-        for (int i = 0; i < node->attrs.count; i++)
-            stops |=
-                node->attrs.at[i].kind == ATTR_GRAPH && stops_gradient(node->attrs.at[i].graph);
-    }
-    return stops;
-}
 
 /* A small step does not show in a narrower float. */
 static bool narrows(const ir_graph *g)
@@ -70,7 +57,7 @@ static const char *check_slopes(ir_context *cx, uint64_t seed, const ir_cpu *cpu
     trial t;
     if (!random_model_trial(own, &r, &t))
         return ir_error_text(own, own->errors.at);
-    if (t.graph->states.count || stops_gradient(&r.model.graph) || narrows(t.graph))
+    if (t.graph->states.count || model_uses(&r.model.graph, "StopGradient") || narrows(t.graph))
         return NULL;
     const double *found = results_at(t, 0), slope = measured_slope(&t, found[VALUE]);
     *(int *)count += isfinite(slope + found[FORWARD] + found[REVERSE]) && slope != 0;
