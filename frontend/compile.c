@@ -5,6 +5,7 @@
 #include "frontend/model_file.h"
 #include "frontend/options.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -53,11 +54,13 @@ static tg_status attempt(ir_context *cx, action *act, const request *r, char **e
         cx->arena.escape = NULL;
         return fail_with(TG_ERROR_MEMORY, error);
     }
-    bool ok = act(cx, r);
+    /* A tensor or a file that finds no memory is an error with a place, like any other. */
+    errno = 0;
+    tg_status status = act(cx, r) ? TG_OK : errno == ENOMEM ? TG_ERROR_MEMORY : TG_ERROR_ARGUMENT;
     if (error)
-        *error = ok ? NULL : error_lines(cx);
+        *error = status == TG_OK ? NULL : error_lines(cx);
     cx->arena.escape = NULL;
-    return ok ? TG_OK : TG_ERROR_ARGUMENT;
+    return status;
 }
 
 /* For an action that leaves nothing in memory. */

@@ -23,10 +23,11 @@ COMPILERS = {
 REORDERING = "\u061c\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
 # Lone surrogates stand for bytes that are not UTF-8.
 NOT_UTF8 = ["\udcff", "\udc9b2J", "\udcc0\udcaf", "\udced\udca0\udc80", "a\udce2\udc80"]
+WORDS = """class int new restrict co_await EOF NULL linux int64_t size_t tg_status TG_OK
+    context dims net_dims net_run net_info NET_X_RANK TG_MODEL_net_H shape status
+    x X x.y x_y X_Y x_y_2 x_count 0x _ __x é 重 %s%n %2F . .. ../up /root/x a/b -o ~"""
 NAMES = [
-    *"class int new restrict co_await EOF NULL linux int64_t size_t tg_status TG_OK".split(),
-    *"context dims net_dims net_run net_info NET_X_RANK TG_MODEL_net_H shape status".split(),
-    *"x X x.y x_y X_Y x_y_2 x_count 0x _ __x é 重 %s%n %2F . .. ../up /root/x a/b -o ~".split(),
+    *WORDS.split(),
     *['"', "'", '"; #error', "*/ #error /*", "//", "??/", "??)", "\\", "a\\", "\\N", "\\x1b"],
     *["<b>", "&amp;", "]]>", "$(x)", "`x`", " ", "a\nINJECTED", "a\rb", "\t", "\x1b[2J", "\x7f"],
     *["\x85", "\x9b2J", "\u2028", "\uffff", *REORDERING],
