@@ -4,6 +4,7 @@
 
 #include "codegen/access.h"
 #include "codegen/kernel.h"
+#include "ir/scalar.h"
 
 #include <tgcc/runtime.h>
 
@@ -104,7 +105,7 @@ ll_value emit_dim(emitter *e, dim d)
 
 static ll_value emit_apply(emitter *e, term t)
 {
-    ll_value operands[3];
+    ll_value operands[IR_MAX_ARITY];
     for (int i = 0; i < t->n_operands; i++)
         operands[i] = emit_term(e, t->operands[i]);
     ll_value x =
@@ -113,19 +114,14 @@ static ll_value emit_apply(emitter *e, term t)
     return fuses && !e->l->exact ? ll_allow_fusing(x) : x;
 }
 
-static ll_value choose(emitter *e, ir_dtype dtype, ll_value condition, ll_value x, ll_value y)
-{
-    return ll_elementwise(e->l, IR_SELECT, dtype, dtype, (ll_value[]){condition, x, y});
-}
-
 /* The selector is usually unrolled away; this is for when it could not be. */
 static ll_value emit_choice(emitter *e, term t)
 {
     ll_value selector = emit_dim(e, t->dims[0]), x = emit_term(e, t->operands[0]);
     for (int i = 1; i < t->n_operands; i++) {
         ll_value other = emit_term(e, t->operands[i]);
-        x = choose(e, t->dtype, ll_binary(e->l, IR_EQ, IR_I64, selector, ll_int(e->l, i)), other,
-                   x);
+        x = ll_select(e->l, t->dtype, ll_binary(e->l, IR_EQ, IR_I64, selector, ll_int(e->l, i)),
+                      other, x);
     }
     return x;
 }
@@ -136,13 +132,13 @@ static ll_value emit_check(emitter *e, term t)
     ll_value index = emit_term(e, t->operands[0]), extent = emit_dim(e, t->dims[0]),
              zero = ll_int(l, 0);
     ll_value from_end = ll_binary(l, IR_ADD, IR_I64, index, extent);
-    index = choose(e, IR_I64, ll_binary(l, IR_LT, IR_I64, index, zero), from_end, index);
+    index = ll_select(e->l, IR_I64, ll_binary(l, IR_LT, IR_I64, index, zero), from_end, index);
     ll_value bad = ll_binary(l, IR_LE, IR_U64, extent, index), mask = emit_mask_for(e, t->slots);
     ll_branch failing = ll_if_begin(
         l, ll_any(l, mask ? ll_binary(l, IR_AND, IR_BOOL, bad, mask) : bad), LL_RARELY, 0, NULL);
     ll_store_shared(l, ll_load_pointer(l, e->frame, FRAME_STATUS), TG_ERROR_INDEX);
     ll_if_end(l, &failing);
-    return choose(e, IR_I64, bad, zero, index);
+    return ll_select(e->l, IR_I64, bad, zero, index);
 }
 
 static ll_value compute(emitter *e, term t)

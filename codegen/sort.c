@@ -31,11 +31,6 @@ static ll_value with(ll *l, ir_op op, ll_value x, int64_t y)
     return ll_binary(l, op, IR_I64, x, ll_int(l, y));
 }
 
-static ll_value choose(ll *l, ll_value condition, ll_value x, ll_value y)
-{
-    return ll_elementwise(l, IR_SELECT, IR_I64, IR_I64, (ll_value[]){condition, x, y});
-}
-
 static ll_value load_keys(const sorter *t, ll_value place, int lanes)
 {
     return ll_load(t->l, ll_offset(t->l, t->keys, t->s->key, place), t->s->key, lanes, NULL);
@@ -44,7 +39,7 @@ static ll_value load_keys(const sorter *t, ll_value place, int lanes)
 static entry entry_for(const sorter *t, ll_value place)
 {
     ll_value key = load_keys(t, place, 1);
-    key = ll_elementwise(t->l, IR_CONVERT, t->s->key, IR_I64, &key);
+    key = ll_convert(t->l, t->s->key, IR_I64, key);
     if (t->s->words == 2)
         return (entry){{key, place}};
     return (entry){{ll_binary(t->l, IR_OR, IR_I64, with(t->l, IR_SHL, key, PLACE_BITS), place)}};
@@ -53,7 +48,7 @@ static entry entry_for(const sorter *t, ll_value place)
 static ll_value key_of(const sorter *t, entry x)
 {
     ll_value key = t->s->words == 2 ? x.word[0] : with(t->l, IR_SHR, x.word[0], PLACE_BITS);
-    return ll_elementwise(t->l, IR_CONVERT, IR_I64, t->s->key, &key);
+    return ll_convert(t->l, IR_I64, t->s->key, key);
 }
 
 static ll_value place_of(const sorter *t, entry x)
@@ -100,7 +95,7 @@ static ll_value precedes(const sorter *t, entry x, entry y)
 static entry choose_entry(const sorter *t, ll_value condition, entry x, entry y)
 {
     for (int i = 0; i < t->s->words; i++)
-        x.word[i] = choose(t->l, condition, x.word[i], y.word[i]);
+        x.word[i] = ll_select(t->l, IR_I64, condition, x.word[i], y.word[i]);
     return x;
 }
 
@@ -112,7 +107,7 @@ static entry last_among(const sorter *t, ll_value *slot, int count)
     ll_value other = with(t->l, IR_ADD, *slot, count / 2);
     entry x = last_among(t, slot, count / 2), y = last_among(t, &other, count / 2);
     ll_value second = precedes(t, x, y);
-    *slot = choose(t->l, second, other, *slot);
+    *slot = ll_select(t->l, IR_I64, second, other, *slot);
     return choose_entry(t, second, y, x);
 }
 

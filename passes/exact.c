@@ -2,6 +2,7 @@
  * order, which fills vectors of any width alike, and then the columns by halves. */
 #include "passes/exact.h"
 
+#include "ir/axes.h"
 #include "ir/pass_only.h"
 
 /* x with its reduced axes as one, the last. The others stay apart unless that leaves no room. */
@@ -50,15 +51,14 @@ static ir_value join_columns(ir_builder *b, ir_op combine, ir_value lines, ir_va
 {
     int last = lines->type.shape.rank - 1;
     dim length = lines->type.shape.at[last], rows = dim_divi(length, IR_PARTIAL_RESULTS);
-    dim done = dim_muli(rows, IR_PARTIAL_RESULTS), before[IR_MAX_RANK], after[IR_MAX_RANK];
+    dim done = dim_muli(rows, IR_PARTIAL_RESULTS);
     ir_value partials = join_rows(b, combine, lines, rows);
     if (done == length)
         return partials;
-    for (int axis = 0; axis <= last; axis++)
-        before[axis] = after[axis] = dim_const(length->cx, 0);
-    after[last] = dim_addi(dim_sub(done, length), IR_PARTIAL_RESULTS);
+    dim missing = dim_addi(dim_sub(done, length), IR_PARTIAL_RESULTS);
     ir_value rest = part_of(b, lines, done, dim_sub(length, done));
-    return ir_binary(b, combine, partials, ir_pad(b, rest, identity, before, after));
+    rest = ir_pad_axis(b, rest, identity, last, dim_const(length->cx, 0), missing);
+    return ir_binary(b, combine, partials, rest);
 }
 
 static ir_value spell_out(ir_builder *b, const ir_node *node, const ir_value *operands, void *user)

@@ -130,7 +130,7 @@ static void make_address(term_node *memory, void *user)
         tile = f->tiles[in_scratch - f->p->scratch];
     else
         tile.strides = layout_strides(f->cx, &a->layout, &a->type);
-    dim *address = NEW_ARRAY(&f->cx->arena, dim, 3);
+    dim *address = NEW_ARRAY(&f->cx->arena, dim, ADDRESS_DIMS);
     dim offset = tile.offset;
     address[ADDRESS_PANEL_STRIDE] = tile.strides.panel;
     for (int axis = 0; axis < memory->n_dims; axis++)
@@ -150,7 +150,7 @@ static void make_address(term_node *memory, void *user)
     memory->array = NULL;
     memory->panel = a->layout.panel;
     memory->dims = address;
-    memory->n_dims = memory->panel ? 3 : 1;
+    memory->n_dims = memory->panel ? ADDRESS_DIMS : 1;
 }
 
 static void form_stage(forming *f, const stage *s, nest *n)

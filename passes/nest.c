@@ -130,7 +130,7 @@ int nest_period(const nest *n, const loop *l)
 }
 
 /* Indices and masks are often i64 beside f32 data, and should not halve its lanes. */
-int nest_element_size(const nest *n)
+int nest_lanes(const nest *n, const ir_cpu *cpu)
 {
     int widest = 1, widest_float = 0;
     term_list parts = term_parts(n->root);
@@ -141,7 +141,8 @@ int nest_element_size(const nest *n)
         if (ir_is_float(parts.at[i]->dtype))
             widest_float = MAX(widest_float, size);
     }
-    return widest_float >= 4 ? widest_float : widest;
+    return MAX(cpu->vector_bytes / (widest_float >= ir_dtypes[IR_F32].size ? widest_float : widest),
+               1);
 }
 
 static dim turns(ir_context *cx, const loop_list *loops, uint64_t slots)
@@ -170,11 +171,11 @@ static dim total(const nest *n, int (*weight)(term t, term product))
     return sum;
 }
 
-/* Each field of a word is one product and one sum. */
+/* Each field of a word is one product and one sum, of which the TERM_REDUCE counts the last. */
 static int operations(term t, term product)
 {
     if (t == product && t->op != IR_MUL)
-        return t->op == IR_MUL_PAIRS ? 3 : 7;
+        return 2 * (t->op == IR_MUL_PAIRS ? 2 : 4) - 1;
     return t->kind == TERM_APPLY || t->kind == TERM_REDUCE;
 }
 
@@ -193,7 +194,5 @@ dim nest_flops(const nest *n)
 
 dim nest_cycles(const nest *n, const ir_cpu *cpu)
 {
-    enum { INSTRUCTIONS_PER_CYCLE = 2 };
-    int lanes = MAX(cpu->vector_bytes / nest_element_size(n), 1);
-    return dim_divi(total(n, instructions), (int64_t)lanes * INSTRUCTIONS_PER_CYCLE);
+    return dim_divi(total(n, instructions), (int64_t)nest_lanes(n, cpu) * OPERATIONS_PER_CYCLE);
 }

@@ -29,7 +29,9 @@ typedef struct loop_list {
 } loop_list;
 
 enum { NO_SLOT = -1 };
-enum { CHAINS = 8 }; /* independent sums that keep two units busy, at four cycles each */
+/* What recent cores do in a cycle, the cycles that a sum takes, and so the independent sums that
+ * keep one busy. */
+enum { OPERATIONS_PER_CYCLE = 2, LATENCY = 4, CHAINS = OPERATIONS_PER_CYCLE * LATENCY };
 /* Loads whose lanes are at most this far apart are wide loads and a shuffle, and not gathers. */
 enum { MAX_SHUFFLED_STRIDE = 4 };
 
@@ -86,8 +88,8 @@ bool is_transposable(term t, int slot, int lane_slot);
 /* How many turns of the loop to unroll so that no TERM_CHOOSE depends on it; 1 if there is no need,
  * or no way. */
 int nest_period(const nest *n, const loop *l);
-/* The size of the elements that decide how many lanes a vector has. */
-int nest_element_size(const nest *n);
+/* How many of its elements fill a vector. */
+int nest_lanes(const nest *n, const ir_cpu *cpu);
 
 /* Its arithmetic operations, and a rough count of the cycles that it takes on `cpu`. */
 dim nest_flops(const nest *n);

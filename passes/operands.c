@@ -14,6 +14,7 @@ enum {
     /* ...and copying it into panels when this many do and it is too large to stay in L1, or when
      * a quarter as many do and it is too large for L2. */
     MIN_ROWS_TO_PACK = 96,
+    MIN_ROWS_TO_PACK_FAR = MIN_ROWS_TO_PACK / 4,
     MIN_BYTES_TO_PACK = 128 << 10,
     FAR_BYTES = 1 << 20,
 };
@@ -139,7 +140,7 @@ static ir_value lay_out_dot(ir_builder *b, const ir_node *node, ir_value x, ir_v
     double count = dim_estimate(ir_shape_count(cx, &matrix->type.shape));
     double rows = extent_of(x, last - 1) * dim_estimate(ir_shape_count(cx, &y->type.shape)) / count;
     double bytes = extent_of(y, last - 1) * extent_of(y, last) * ir_dtypes[y->type.dtype].size;
-    bool reused = rows * (bytes >= FAR_BYTES ? 4 : 1) >= MIN_ROWS_TO_PACK;
+    bool reused = rows >= (bytes >= FAR_BYTES ? MIN_ROWS_TO_PACK_FAR : MIN_ROWS_TO_PACK);
     if (extent_of(y, last) < MIN_COLUMNS) {
         if (is_weights(x) && extent_of(x, last - 1) >= MIN_COLUMNS)
             x = copy_matrix(b, x, last - 1, true);

@@ -1,16 +1,12 @@
-/* A pipeline grows backwards from its sink, one array at a time. Where to stop is settled by
- * dynamic programming over the nests in order, since each nest that it takes is lost to the one
- * before. */
+/* Which nests can share a tile: the spans that each must compute for a block of the sink, found by
+ * following indices back through the arrays between them. */
 #include "passes/pipeline.h"
 
 /* No tile is longer than this, so a larger halo or stride cannot be of use. */
 enum { MAX_REACH = 1 << 20 };
+
 /* A kernel holds a pointer to each array that it reads, and LLVM is slow to place very many. */
 enum { MAX_SOURCES = 128 };
-/* Work on rows stays together unless it loses by this share of its cost. The estimates are no finer
- * than that, and one pass over memory is the safer guess at sizes other than the typical ones. */
-#define ROW_FAVOUR 0.2
-
 int64_t span_length(const span *s, int64_t block)
 {
     return block * s->num / s->den + s->hi - s->lo;
@@ -241,7 +237,7 @@ static bool claim_results(pipeline *p, int count, const nest *n)
     return true;
 }
 
-static bool is_serial(const nest *n)
+bool runs_in_order(const nest *n)
 {
     bool serial = false;
     for (int i = 0; i < n->loops.count; i++)
@@ -264,14 +260,13 @@ static int count_sources(const pipeline *p)
     return count;
 }
 
-/* Adds the writers of `a` as stages. */
-static bool absorb(pipeline *p, const array *a, const bool *taken)
+bool absorb_writers(pipeline *p, const array *a, const bool *taken)
 {
     int count = p->n_stages;
     const nest *sink = p->stages[0].nest;
     for (int i = a->writers.count - 1; i >= 0; i--) {
         const nest *n = a->writers.at[i];
-        if (taken[n->position] || find_stage(p, n) || n->block != sink->block || is_serial(n) ||
+        if (taken[n->position] || find_stage(p, n) || n->block != sink->block || runs_in_order(n) ||
             p->n_stages == MAX_STAGES || count_sources(p) + n->n_sources > MAX_SOURCES)
             return false;
         p->stages[p->n_stages++] = (stage){.nest = n};
@@ -290,46 +285,7 @@ static bool absorb(pipeline *p, const array *a, const bool *taken)
     return true;
 }
 
-static int last_write(const array *a)
-{
-    return a->writers.count ? a->writers.at[a->writers.count - 1]->position : -1;
-}
-
-/* Of the arrays that the pipeline reads, the one written last before `position`. */
-static const array *next_candidate(const pipeline *p, int position)
-{
-    const array *found = NULL;
-    for (int i = 0; i < p->n_stages; i++) {
-        term_list parts = term_parts(p->stages[i].nest->root);
-        for (int j = 0; j < parts.count; j++) {
-            const array *a = parts.at[j]->array;
-            if (parts.at[j]->kind == TERM_LOAD && last_write(a) >= 0 && last_write(a) < position &&
-                (!found || last_write(a) > last_write(found)))
-                found = a;
-        }
-    }
-    return found;
-}
-
-static bool is_fill(const nest *n)
-{
-    return n->root->operands[0]->kind == TERM_CONST && !is_serial(n);
-}
-
-/* The borders of one padding are too small to be kernels of their own. */
-static void gather_borders(pipeline *p, const cost_model *model)
-{
-    const nest *sink = p->stages[0].nest;
-    for (int i = sink->position - 1; i >= 0 && p->n_stages < MAX_STAGES; i--) {
-        const nest *n = model->all[i];
-        if (n->target.array != sink->target.array || n->block != sink->block || !is_fill(n) ||
-            model->taken[i])
-            return;
-        p->stages[p->n_stages++] = (stage){.nest = n};
-    }
-}
-
-static void begin_pipeline(pipeline *p, const nest *sink)
+void begin_pipeline(pipeline *p, const nest *sink)
 {
     *p = (pipeline){.n_stages = 1, .stages = {{.nest = sink}}};
     for (int g = 0; g < sink->loops.count; g++) {
@@ -338,92 +294,4 @@ static void begin_pipeline(pipeline *p, const nest *sink)
         if (!dim_is(sink->loops.at[g].extent, 1) && align_stage(p, &p->stages[0], g))
             p->axes |= 1U << g;
     }
-}
-
-/* The cost of all nests up to the sink, where those in the pipeline cost `own`. */
-static double cost_through(cost_model *model, const pipeline *p, double own)
-{
-    int first = p->stages[0].nest->position, end = first + 1;
-    for (int i = 0; i < p->n_stages; i++) {
-        first = MIN(first, p->stages[i].nest->position);
-        own -= cost_alone(model, p->stages[i].nest);
-    }
-    return model->best_before[first] + model->alone_before[end] - model->alone_before[first] + own;
-}
-
-/* A product's columns are copied once for all its rows. To take that copy in, a pipeline would have
- * to stop dividing the rows, and so could take nothing else. */
-static bool gives_up_rows_for_copy(const pipeline *shorter, const pipeline *longer)
-{
-    const array *result = shorter->stages[0].nest->target.array;
-    unsigned lost = shorter->axes & ~longer->axes;
-    return longer->stages[shorter->n_stages].nest->root->operands[0]->kind == TERM_LOAD && lost &&
-           lost != 1U << result->layout.order[result->type.shape.rank - 1];
-}
-
-/* Whether it only maps and reduces rows, and repeats no work: a softmax, say, or a norm. */
-static bool is_row_work(const pipeline *p)
-{
-    for (const stage *s = p->stages; s < p->stages + p->n_stages; s++) {
-        term reduction = nest_reduction(s->nest);
-        if (reduction && is_contraction(reduction) &&
-            reduction->operands[0]->operands[0] != reduction->operands[0]->operands[1])
-            return false;
-        for (int g = 0; g < IR_MAX_RANK; g++)
-            if (p->axes >> g & 1 && !partitions(p, s, g))
-                return false;
-    }
-    return true;
-}
-
-static double best_pipeline(cost_model *model, const nest *sink, pipeline *best)
-{
-    /* A longer pipeline may win after a few steps that lose. */
-    enum { PATIENCE = 4 };
-    begin_pipeline(best, sink);
-    double least = cost_through(model, best, cost_alone(model, sink));
-    if (is_fill(sink))
-        gather_borders(best, model);
-    if (is_fill(sink) || is_serial(sink))
-        return least;
-    pipeline p = *best;
-    const array *a = next_candidate(&p, sink->position);
-    for (int losses = 0; a && losses < PATIENCE; a = next_candidate(&p, last_write(a))) {
-        pipeline longer = p;
-        if (!absorb(&longer, a, model->taken) || gives_up_rows_for_copy(&p, &longer))
-            continue;
-        p = longer;
-        double own = choose_blocks(model, &p), cost = cost_through(model, &p, own);
-        bool wins = cost < least + (is_row_work(&p) ? ROW_FAVOUR * own : 0);
-        losses = wins ? 0 : losses + 1;
-        if (wins) {
-            least = MIN(least, cost);
-            *best = p;
-        }
-    }
-    return least;
-}
-
-cost_model weigh_nests(ir_context *cx, const ir_cpu *cpu, int count, nest *const *nests)
-{
-    arena *a = &cx->arena;
-    cost_model model = {cpu,
-                        nests,
-                        NEW_ARRAY(a, struct nest_cost *, count),
-                        NEW_ARRAY(a, double, count + 1),
-                        NEW_ARRAY(a, double, count + 1),
-                        NEW_ARRAY(a, bool, count)};
-    for (int i = 0; i < count; i++) {
-        pipeline p;
-        model.alone_before[i + 1] = model.alone_before[i] + cost_alone(&model, nests[i]);
-        model.best_before[i + 1] = best_pipeline(&model, nests[i], &p);
-    }
-    return model;
-}
-
-void take_pipeline(cost_model *model, const nest *sink, pipeline *p)
-{
-    best_pipeline(model, sink, p);
-    for (int i = 0; i < p->n_stages; i++)
-        model->taken[p->stages[i].nest->position] = true;
 }

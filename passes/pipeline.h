@@ -44,6 +44,12 @@ const tile_array *find_scratch(const pipeline *p, const array *a);
 /* Whether the tasks along the sink's axis g, between them, run each turn of a stage's loop once. */
 bool partitions(const pipeline *p, const stage *s, int g);
 
+/* Such a nest is a kernel of its own. */
+bool runs_in_order(const nest *n);
+void begin_pipeline(pipeline *p, const nest *sink);
+/* Adds them as stages. False, with p spoilt, if one cannot be, or is `taken`, by its position. */
+bool absorb_writers(pipeline *p, const array *a, const bool *taken);
+
 /* What has been worked out about the nests of a program, for one CPU. All go by position. */
 typedef struct cost_model {
     const ir_cpu *cpu;

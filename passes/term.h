@@ -35,7 +35,7 @@ typedef enum term_kind {
 /* Addresses. At first a load or store names an `array`, and has a dim for each of its axes. Once
  * its kernel is formed it names an `operand` instead, and has these dims; the last two only where
  * the array is cut into panels. */
-enum { ADDRESS_OFFSET, ADDRESS_COLUMN, ADDRESS_PANEL_STRIDE };
+enum { ADDRESS_OFFSET, ADDRESS_COLUMN, ADDRESS_PANEL_STRIDE, ADDRESS_DIMS };
 enum { SCRATCH_OPERAND = -1 };
 
 typedef const struct term_node *term;

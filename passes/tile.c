@@ -55,7 +55,7 @@ static const loop *find_interleaved_loop(const tiling *s, const loop *lane)
 /* The lanes that a loop can fill. */
 static int lanes_for(const tiling *s, const loop *l)
 {
-    int lanes = MAX(s->cpu->vector_bytes / nest_element_size(s->n), 1);
+    int lanes = nest_lanes(s->n, s->cpu);
     while (lanes > 1 && l->extent->hi <= lanes / 2)
         lanes /= 2;
     return lanes;

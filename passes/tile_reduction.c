@@ -3,8 +3,7 @@
 #include "ir/pass_only.h"
 #include "passes/tile_internal.h"
 
-/* What recent cores do in a cycle, and the cycles that a sum, and a spill and its reload, take. */
-enum { OPERATIONS_PER_CYCLE = 2, LOADS_PER_CYCLE = 2, LATENCY = 4, SPILL_CYCLES = 4 };
+enum { LOADS_PER_CYCLE = 2, SPILL_CYCLES = 4 /* with its reload */ };
 #define LOOP_CYCLES 0.5
 /* Loads never come quite free, least of all vectors that stream from L2. */
 #define LOAD_DRAG 0.1

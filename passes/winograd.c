@@ -102,6 +102,11 @@ static const variant variants[] = {
      output_of_4},
 };
 
+/* The share of the lesser of arithmetic and weight traffic that does not hide behind the other. */
+#define EXPOSED 0.2
+/* Of the direct way's time. A near tie does not repay the larger weights. */
+#define TIME_TO_BEAT 0.9
+
 /* The likely sizes of a convolution. */
 typedef struct problem {
     double batch, channels, filters, height, width; /* of the result */
@@ -118,7 +123,7 @@ static double cycles(const problem *p, const variant *v, const ir_cpu *cpu)
     double arithmetic = tiles * products * pairs / lanes / FMAS_PER_CYCLE;
     double memory = products * pairs * sizeof(float) / MEMORY_BYTES_PER_CYCLE;
     double vectors = ceil(p->channels / lanes) + ceil(p->filters / lanes);
-    return fmax(arithmetic, memory) + 0.2 * fmin(arithmetic, memory) +
+    return fmax(arithmetic, memory) + EXPOSED * fmin(arithmetic, memory) +
            (v ? tiles * products * vectors * CYCLES_PER_TRANSFORMED_VECTOR : 0);
 }
 
@@ -126,7 +131,7 @@ static double cycles(const problem *p, const variant *v, const ir_cpu *cpu)
 static const variant *choose_variant(const problem *p, const ir_cpu *cpu)
 {
     const variant *best = NULL;
-    double least = 0.9 * cycles(p, NULL, cpu); /* a near tie does not repay the larger weights */
+    double least = TIME_TO_BEAT * cycles(p, NULL, cpu);
     for (const variant *v = variants; v < variants + COUNT_OF(variants); v++)
         if (cycles(p, v, cpu) < least) {
             least = cycles(p, v, cpu);

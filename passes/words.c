@@ -2,6 +2,7 @@
  * these rewrites change no bit. */
 #include "passes/words.h"
 
+#include "ir/axes.h"
 #include "ir/pass_only.h"
 #include "passes/contraction.h"
 #include "passes/dequantized.h"
@@ -16,11 +17,10 @@ ir_dtype first_bytes(const ir_cpu *cpu)
 static ir_value in_words(ir_builder *b, ir_value x, int axis)
 {
     int fields = ir_dtypes[IR_I32].size / ir_dtypes[x->type.dtype].size;
-    dim depth = x->type.shape.at[axis], before[IR_MAX_RANK], after[IR_MAX_RANK];
-    for (int i = 0; i < x->type.shape.rank; i++)
-        before[i] = after[i] = dim_const(depth->cx, 0);
-    after[axis] = dim_sub(dim_muli(dim_ceil_divi(depth, fields), fields), depth);
-    ir_value words = ir_join(b, ir_pad(b, x, ir_scalar(b, x->type.dtype, 0), before, after), axis);
+    dim depth = x->type.shape.at[axis], none = dim_const(depth->cx, 0);
+    dim missing = dim_sub(dim_muli(dim_ceil_divi(depth, fields), fields), depth);
+    ir_value words =
+        ir_join(b, ir_pad_axis(b, x, ir_scalar(b, x->type.dtype, 0), axis, none, missing), axis);
     const ir_tensor *known = varying_axes(x) == long_axes(x) ? ir_known_tensor(b, words) : NULL;
     return known ? ir_constant(b, known) : words;
 }
