@@ -1,5 +1,6 @@
-/* Runs a command, then prints its seconds and its peak resident bytes. Linux charges a child with
- * its parent's peak, so the parent has to be this small. Usage: measure COMMAND... */
+/* Runs a command, then prints its CPU seconds, its seconds and its peak resident bytes. Linux
+ * charges a child with its parent's peak, so the parent has to be this small.
+ * Usage: measure COMMAND... */
 #define _DEFAULT_SOURCE
 #include <err.h>
 #include <spawn.h>
@@ -10,6 +11,11 @@
 #include "bench/c/clock.h"
 
 extern char **environ;
+
+static double seconds_of(struct timeval time)
+{
+    return (double)time.tv_sec + (double)time.tv_usec / 1e6;
+}
 
 int main(int argc, char **argv)
 {
@@ -23,6 +29,7 @@ int main(int argc, char **argv)
         errx(1, "cannot run %s", argv[1]);
     if (wait4(child, &status, 0, &usage) < 0 || status != 0)
         errx(1, "%s failed", argv[1]);
-    printf("%.6e %ld\n", now() - start, usage.ru_maxrss * 1024);
+    double busy = seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime);
+    printf("%.6e %.6e %ld\n", busy, now() - start, usage.ru_maxrss * 1024);
     return 0;
 }

@@ -71,7 +71,7 @@ def time_command(tools: Toolchain, model: Exported, empty: Exported) -> dict[str
         for _ in range(COMMAND_ROUNDS):
             with tempfile.TemporaryDirectory(prefix="tgbench") as scratch, confined(1):
                 said = run(tools.measure(), tools.tgcc, *words, "-o", Path(scratch, output))
-            seconds.append(float(said.split()[0]))
+            seconds.append(float(said.split()[-2]))
         return min(seconds)
 
     whole, idle = (

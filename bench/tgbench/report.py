@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from . import (
     algebra,
     gradient_report,
+    growth,
     interfaces,
     language_report,
     narrow_report,
@@ -223,6 +224,7 @@ def failures(results: Results) -> list[str]:
     found = [(row["workload"], row["race"]["failures"]) for row in timed]
     found += [(row["workload"], row["failures"]) for row in results["compile"] + results["startup"]]
     found += [(row["workload"], row["failures"]) for row in results["workspace"]]
+    found += [(row["workload"], row["failures"]) for row in results["growth"]]
     for row in results["operators"]:
         # ONNX Runtime lacks the newest operators.
         own = {name: text for name, text in row["race"]["failures"].items() if name == "tgcc"}
@@ -261,6 +263,7 @@ def page(results: Results) -> str:
         (results["interfaces"], interfaces.report),
         (results["scaling"], scaling),
         (results["compile"], compile_time),
+        (results["growth"], growth.report),
         (results["startup"], startup),
         (results["workspace"], workspace),
         (results["zoo"], zoo),

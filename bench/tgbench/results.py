@@ -81,6 +81,7 @@ class Results(TypedDict):
     interfaces: list[Row]  # Entrants are "linked", its alternatives, "run" and "tensors".
     scaling: list[Row]  # Entrants are "one" and "two".
     compile: list[CostRow]  # Entrants are "one CPU" and "default".
+    growth: list[CostRow]  # Entrants are "small" and "large", and seconds are of CPU time.
     startup: list[CostRow]  # Entrants are engines.
     workspace: list[WorkspaceRow]
     zoo: list[Row]  # Entrants are engines.

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import onnx
 
-from . import algebra, gradient_sections, interfaces, language, narrow_sections
+from . import algebra, gradient_sections, growth, interfaces, language, narrow_sections
 from .engines import ENGINES, ONNX_RUNTIMES
 from .operator_cases import CASES
 from .process import EngineError, confined, run
@@ -216,6 +216,7 @@ SECTIONS: dict[str, Callable[[Bench], Iterator[AnyRow]]] = {
     "interfaces": interfaces.measure,
     "scaling": scaling,
     "compile": compile_time,
+    "growth": growth.measure,
     "startup": startup,
     "workspace": workspace,
     "zoo": zoo,
@@ -233,6 +234,7 @@ NEED_TGCC = (
     "interfaces",
     "scaling",
     "compile",
+    "growth",
     "workspace",
     "zoo",
     "algebra",
