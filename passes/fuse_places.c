@@ -153,6 +153,13 @@ static bool lies_in_whole_rows(const fuser *f, ir_value x)
     return true;
 }
 
+/* Its rows must stay unpadded, even where a symbol that turns into 1 makes them crowd a cache. */
+static location passed_as_it_lies(const location *home)
+{
+    home->array->pinned = home->array->layout.dense = true;
+    return *home;
+}
+
 static location pass_result(fuser *f, ir_value x)
 {
     location *home = &f->result.homes[x->id];
@@ -161,8 +168,7 @@ static location pass_result(fuser *f, ir_value x)
             add_copy(f, x, &x->type.shape, home);
         *home = whole_rows(f, x);
     }
-    home->array->pinned = true;
-    return *home;
+    return passed_as_it_lies(home);
 }
 
 static location pass_operand(fuser *f, ir_value x)
@@ -173,8 +179,7 @@ static location pass_operand(fuser *f, ir_value x)
         return rows;
     }
     need_in_memory(f, x);
-    f->result.homes[x->id].array->pinned = true;
-    return f->result.homes[x->id];
+    return passed_as_it_lies(&f->result.homes[x->id]);
 }
 
 /* An operand that is updated starts out in the home of its result. */
