@@ -12,13 +12,14 @@ from pathlib import Path
 from typing import Any, cast
 
 from . import chart, report
+from .bench import Bench
 from .engines import ENGINES
 from .options import parse
 from .process import foreign_cpu_seconds
 from .race import Schedule
-from .results import Results
+from .results import Results, rows_of
 from .scores import score
-from .sections import NEED_TGCC, SECTIONS, Bench
+from .sections import SECTIONS
 from .toolchain import REPOSITORY, Toolchain
 
 MEMORY_BYTES = 2**29  # Several times any cache that a core or two can use.
@@ -56,11 +57,10 @@ def measure(bench: Bench, sections: list[str]) -> Results:
         "limits": {str(threads): bench.limits(threads, MEMORY_BYTES) for threads in bench.threads},
     }
     for name, section in SECTIONS.items():
-        results[name] = []
-        if name in sections and ("tgcc" in bench.engines or name not in NEED_TGCC):
-            for row in section(bench):
+        if name in sections and ("tgcc" in bench.engines or not section.needs_tgcc):
+            for row in section.measure(bench):
                 print(name, report.progress(row), file=sys.stderr)
-                results[name].append(row)
+                results.setdefault(name, []).append(row)
     results["foreign_load"] = (foreign_cpu_seconds() - foreign) / (time.perf_counter() - started)
     return cast("Results", results)
 
@@ -81,8 +81,9 @@ def main() -> int:
     (options.output / "results.md").write_text(page)
     picture = options.output / "speedup.svg"
     picture.unlink(missing_ok=True)
-    if any(map(score, results["latency"])):
-        chart.draw(results, picture)
+    latency = rows_of(results, "latency")
+    if any(map(score, latency)):
+        chart.draw(latency, results["cpu"], picture)
     print(page, end="")
     print(f"The results are in {options.output}", file=sys.stderr)
     return 1 if report.failures(results) else 0

@@ -6,7 +6,7 @@ Run as a program, it is the worker for either of those. Its source is LIBRARY:OP
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import onnx
@@ -14,6 +14,7 @@ import scipy.fft
 from onnx import helper
 from scipy.linalg.blas import dgemm
 
+from .bench import Bench
 from .harness import serve
 from .markdown import duration, table, times, verdict
 from .race import race
@@ -22,9 +23,6 @@ from .store import Exported, Facts, Tensors
 from .toolchain import python
 from .worker import Job
 from .workloads import NO_SLOWER
-
-if TYPE_CHECKING:
-    from .sections import Bench
 
 PEERS: dict[str, dict[str, Callable[..., Any]]] = {
     "NumPy": {"MatMul": np.matmul, "RFFT": np.fft.rfft},
@@ -68,7 +66,7 @@ class Problem(Exported):
         onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 23)]), self.onnx)
 
 
-def measure(bench: "Bench") -> Iterator[Row]:
+def measure(bench: Bench) -> Iterator[Row]:
     def own_job(problem: Problem) -> Job:
         if not problem.onnx.exists():
             problem.export()
@@ -100,11 +98,11 @@ def cells(row: Row) -> Iterator[str]:
         yield from (times(speedup), verdict(speedup >= NO_SLOWER))
 
 
-def report(results: Results) -> Iterator[str]:
+def report(rows: Sequence[Row], _results: Results) -> Iterator[str]:
     yield "## Products and transforms on 1 thread"
     yield "The peers are called from Python, which is most of their time in the smallest cases."
     header = ["Case", "tgcc", *PEERS, "Speed-up", "Met"]
-    yield table(header, (list(cells(row)) for row in results["algebra"]))
+    yield table(header, (list(cells(row)) for row in rows))
 
 
 def open_peer(source: str, _threads: int, inputs: Tensors) -> Callable[[], Sequence[Any]]:

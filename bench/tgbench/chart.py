@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from .results import LatencyRow, Results
+from .results import LatencyRow
 from .scores import Score, by_threads, means, score
 from .workloads import WORKLOADS
 
@@ -50,11 +50,11 @@ def draw_panel(axes: Axes, heading: str, rows: Sequence[LatencyRow], order: Sequ
     axes.spines[["top", "right", "left"]].set_visible(False)
 
 
-def draw(results: Results, path: Path) -> None:
+def draw(rows: Sequence[LatencyRow], cpu: str, path: Path) -> None:
     """Needs at least one row with a score."""
-    panels = by_threads(results["latency"])
-    order = list(dict.fromkeys(row["workload"] for row in results["latency"]))
-    scores = [found for row in results["latency"] if (found := score(row))]
+    panels = by_threads(rows)
+    order = list(dict.fromkeys(row["workload"] for row in rows))
+    scores = [found for row in rows if (found := score(row))]
     ends = [1, *(found.speedup for found in scores), *(found.target for found in scores)]
     legend = [
         Patch(color=MET, label="target met"),
@@ -65,11 +65,11 @@ def draw(results: Results, path: Path) -> None:
         size = 2.2 + 4.2 * len(panels), 1.8 + 0.28 * len(order)
         figure = Figure(figsize=size, layout="constrained")
         (grid,) = figure.subplots(1, len(panels), sharey=True, squeeze=False)
-        for axes, (heading, rows) in zip(grid, panels.items(), strict=True):
-            draw_panel(axes, heading, rows, order)
+        for axes, (heading, group) in zip(grid, panels.items(), strict=True):
+            draw_panel(axes, heading, group, order)
             axes.set_xlim(min(ends) / 1.1, max(ends) * 2)  # With room for the labels.
         grid[0].set_yticks(range(len(order)), [WORKLOADS[name].title for name in order])
         grid[0].set_ylim(len(order) - 0.4, -0.6)
-        figure.suptitle(f"tgcc's speed-up over the fastest peer, on {results['cpu']}")
+        figure.suptitle(f"tgcc's speed-up over the fastest peer, on {cpu}")
         figure.legend(handles=legend, loc="outside lower center", ncols=3, frameon=False)
         figure.savefig(path, metadata={"Date": None})

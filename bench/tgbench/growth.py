@@ -1,18 +1,15 @@
 """How the compiler's CPU time and peak memory grow with a model's nodes, and with its weights."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from . import growth_models as models
+from .bench import Bench
 from .markdown import duration, mebibytes, table, times, verdict
 from .process import EngineError, run
 from .results import Cost, CostRow, Results
-
-if TYPE_CHECKING:
-    from .sections import Bench
 
 SIZES = ("small", "large")
 NODES = (10_000, 100_000)
@@ -60,13 +57,14 @@ FAMILIES = (
 )
 
 
-def cost(bench: "Bench", model: Path, flags: str) -> Cost:
-    command = bench.tools.tgcc, model, "-o", model.with_suffix(".o"), *flags.split()
-    *_, cpu_seconds, _, peak = run(bench.tools.measure(), *command, *bench.tools.flags).split()
+def cost(bench: Bench, model: Path, flags: str) -> Cost:
+    command = bench.tools.tgcc, model, "-o", model.with_suffix(".o")
+    said = run(bench.tools.measure(), *command, *flags.split(), *bench.tools.flags)
+    *_, cpu_seconds, _, peak = said.split()
     return Cost(seconds=float(cpu_seconds), peak_bytes=int(peak))
 
 
-def measure_family(bench: "Bench", family: Family) -> Iterator[CostRow]:
+def measure_family(bench: Bench, family: Family) -> Iterator[CostRow]:
     rows = {f: CostRow(workload=family.title(f), costs={}, failures={}) for f in family.variants}
     for name, size in zip(SIZES, family.sizes, strict=True):
         with tempfile.TemporaryDirectory(prefix="tgbench") as scratch:
@@ -79,7 +77,7 @@ def measure_family(bench: "Bench", family: Family) -> Iterator[CostRow]:
     yield from rows.values()
 
 
-def measure(bench: "Bench") -> Iterator[CostRow]:
+def measure(bench: Bench) -> Iterator[CostRow]:
     for family in FAMILIES:
         yield from measure_family(bench, family)
 
@@ -96,7 +94,7 @@ def cells(row: CostRow, sizes: tuple[int, int]) -> Iterator[str]:
     yield verdict(max(time, memory) <= ABOUT_LINEAR)
 
 
-def report(results: Results) -> Iterator[str]:
+def report(rows: Sequence[CostRow], _results: Results) -> Iterator[str]:
     sizes_of = {f.title(flags): f.sizes for f in FAMILIES for flags in f.variants}
     yield "## Growth of the compiler's CPU time and peak memory"
     yield (
@@ -108,5 +106,5 @@ def report(results: Results) -> Iterator[str]:
         (BYTES, "byte", [mebibytes(count) for count in BYTES]),
     ):
         header = ["Model", *labels, f"Time per {unit}", *labels, f"Memory per {unit}", "Met"]
-        rows = (row for row in results["growth"] if sizes_of[row["workload"]] == sizes)
-        yield table(header, (list(cells(row, sizes)) for row in rows))
+        chosen = (row for row in rows if sizes_of[row["workload"]] == sizes)
+        yield table(header, (list(cells(row, sizes)) for row in chosen))

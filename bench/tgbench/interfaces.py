@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from .bench import Bench
 from .interface_models import Step, hollow
 from .markdown import ABSENT, duration, table, time_cell, times, verdict
 from .process import EngineError, Word, confined, run
@@ -16,9 +16,6 @@ from .store import Exported
 from .toolchain import Toolchain
 from .worker import Job
 from .workloads import WORKLOADS
-
-if TYPE_CHECKING:
-    from .sections import Bench
 
 # Each has its title, whether it is dense, and its batch.
 STEPS = {
@@ -81,7 +78,7 @@ def time_command(tools: Toolchain, model: Exported, empty: Exported) -> dict[str
     return {"run": whole, "tensors": max(0, idle - least("m.o", empty.onnx, "--cpu", "native"))}
 
 
-def measure(bench: "Bench") -> Iterator[Row]:
+def measure(bench: Bench) -> Iterator[Row]:
     tools, folder = bench.tools, bench.models / "interfaces"
     schedule = replace(bench.schedule, turn_seconds=bench.schedule.turn_seconds * TURN)
     steps = [
@@ -116,9 +113,9 @@ def exact_verdict(row: Row) -> str:
     return verdict(seconds["linked"] / seconds["exact"] >= EXACT_TARGET)
 
 
-def report(results: Results) -> Iterator[str]:
+def report(rows: Sequence[Row], _results: Results) -> Iterator[str]:
     ways, variants = [], []
-    for row in results["interfaces"]:
+    for row in rows:
         name, found = row["workload"], row["race"]
         title = STEPS[name][0] if name in STEPS else WORKLOADS[name].title
         command = time_cell(found, "run"), duration(found["seconds"].get("tensors"))

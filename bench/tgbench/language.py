@@ -9,16 +9,13 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from .bench import Bench
 from .decoder import WINDOW, Decoder, Speed, compile_library
 from .llama_cpp import LlamaCpp
 from .process import EngineError, cores, failure, run
 from .results import LanguageRow, Race
 from .toolchain import REPOSITORY, python
-
-if TYPE_CHECKING:
-    from .sections import Bench
 
 GREEDY = "smollm2_f32"
 # For each workload, tgcc's --weights and llama.cpp's type.
@@ -51,7 +48,7 @@ def noting(failures: dict[str, str], entrant: str) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Language:
-    bench: "Bench"
+    bench: Bench
     model: Path  # The folder that language_export wrote.
     scratch: Path
 
@@ -139,7 +136,7 @@ class Language:
             yield row
 
 
-def section(bench: "Bench") -> Iterator[LanguageRow]:
+def measure(bench: Bench) -> Iterator[LanguageRow]:
     chosen = [name for name in LANGUAGE if name in bench.workloads]
     model = bench.models / "smollm2"
     if chosen and not (model / "greedy.json").exists():

@@ -60,11 +60,11 @@ def races(rows: Sequence[LanguageRow]) -> Iterator[str]:
     )
 
 
-def section(results: Results) -> Iterator[str]:
+def report(rows: Sequence[LanguageRow], _results: Results) -> Iterator[str]:
     yield "## SmolLM2-135M-Instruct"
-    for row in results["language"]:
+    for row in rows:
         if row["workload"] == GREEDY:
             same = verdict(not row["race"]["failures"])
             yield f"In f32, Transformers' greedy tokens on every prompt: {same}."
-    if rows := [row for row in results["language"] if row["workload"] in WIDTHS]:
-        yield from races(rows)
+    if raced := [row for row in rows if row["workload"] in WIDTHS]:
+        yield from races(raced)

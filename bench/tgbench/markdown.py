@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from .results import Race
+from .results import Cost, Race
 
 ABSENT = "-"
 
@@ -40,3 +40,19 @@ def times(ratio: float) -> str:
 
 def verdict(met: bool) -> str:
     return "yes" if met else "**no**"
+
+
+def error_cell(race: Race, entrant: str) -> str:
+    return f"{race['errors'][entrant]:.1e}" if entrant in race["errors"] else ABSENT
+
+
+def cost_cell(cost: Cost | None) -> str:
+    return f"{duration(cost['seconds'])}, {mebibytes(cost['peak_bytes'])}" if cost else ABSENT
+
+
+def at_least(ratio: float, target: float) -> list[str]:
+    return [times(ratio), times(target), verdict(ratio >= target)]
+
+
+def at_most(ratio: float, target: float) -> list[str]:
+    return [times(ratio), times(target), verdict(ratio <= target)]

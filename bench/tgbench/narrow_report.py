@@ -40,8 +40,8 @@ def qualities(rows: Sequence[LossyRow]) -> dict[str, dict[str, Quality]]:
     return {row["workload"]: row["quality"] for row in rows}
 
 
-def reduced(results: Results) -> Iterator[str]:
-    rows = sorted(results["reduced"], key=lambda row: row["threads"])
+def reduced(rows: Sequence[LossyRow], results: Results) -> Iterator[str]:
+    rows = sorted(rows, key=lambda row: row["threads"])
     entered = {name for row in rows for name in (*row["race"]["seconds"], *row["race"]["failures"])}
     engines = {name: title for name, title in results["engines"].items() if name in entered}
     peers = [name for name in engines if name != "tgcc"]
@@ -86,8 +86,8 @@ def distance_cells(name: str, judged: dict[str, Quality]) -> Iterator[str]:
         yield verdict(own["distance"] <= peer["distance"])
 
 
-def quantized(results: Results) -> Iterator[str]:
-    rows, entrants = results["quantized"], list(QUANTIZED_ENTRANTS.values())
+def quantized(rows: Sequence[LossyRow], _results: Results) -> Iterator[str]:
+    entrants = list(QUANTIZED_ENTRANTS.values())
     header = ["Model", "Threads", *entrants, "Over default", "Over u8u8", "Target", "Met"]
     yield "## Quantized models"
     yield table(header, (list(quantized_cells(row)) for row in rows))

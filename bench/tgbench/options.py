@@ -8,15 +8,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from .engines import ENGINES
-from .gradient_workloads import IMPORTED, RACED
-from .interfaces import STEPS
-from .language import LANGUAGE
-from .narrow_workloads import QUANTIZED, TRAINED
 from .operator_cases import CASES
 from .process import cores
 from .sections import SECTIONS
-from .survey_workloads import FRESH, SURVEY
-from .workloads import MINILM_LENGTHS, WORKLOADS, ZOO
 
 
 def absolute(text: str) -> Path:
@@ -46,21 +40,7 @@ def parse() -> argparse.Namespace:
         text = f"any of {', '.join(every)} (default: all)"
         add(short, long, nargs="+", choices=every, default=every, metavar="NAME", help=text)
 
-    add_subset(
-        "-w",
-        "--workloads",
-        [
-            *(WORKLOADS | MINILM_LENGTHS | TRAINED),
-            *ZOO,
-            *SURVEY,
-            *FRESH,
-            *STEPS,
-            *QUANTIZED,
-            *IMPORTED,
-            *RACED,
-            *LANGUAGE,
-        ],
-    )
+    add_subset("-w", "--workloads", {w: None for s in SECTIONS.values() for w in s.workloads})
     add_subset("-e", "--engines", ENGINES)
     add_subset("-s", "--sections", SECTIONS)
     text = "operator cases, as in Conv_3x3 or 'Reduce*' (default: all)"
@@ -76,7 +56,7 @@ def parse() -> argparse.Namespace:
 
     options = parser.parse_args()
     options.cases = [name for name in CASES if any(name in names for names in options.cases)]
-    needed = max(*options.threads, 2 if "scaling" in options.sections else 1)
+    needed = max(*options.threads, *(SECTIONS[name].cores for name in options.sections))
     if needed > len(cores()) and not options.redraw:
         parser.error(f"{needed} threads need {needed} cores: choose other --threads or --sections")
     if options.redraw and not (options.output / "results.json").exists():

@@ -1,6 +1,6 @@
 """The measurements of a run, as saved in results.json. Verdicts are derived from them later."""
 
-from typing import TypedDict, final
+from typing import Any, TypedDict, cast, final
 
 
 class Race(TypedDict):
@@ -71,25 +71,18 @@ AnyRow = Row | CostRow | WorkspaceRow
 
 
 class Results(TypedDict):
+    """The rows of each section that ran lie beside these, under its name."""
+
     cpu: str
     command: str
     foreign_load: float  # The cores that other programs kept busy, on average.
     engines: dict[str, str]  # Titles, with versions.
     limits: dict[str, Limits]  # By thread count, with the bandwidth of main memory.
-    latency: list[LatencyRow]  # Entrants are engines.
-    symbolic: list[Row]  # Entrants are "fixed" and "symbolic".
-    interfaces: list[Row]  # Entrants are "linked", its alternatives, "run" and "tensors".
-    scaling: list[Row]  # Entrants are "one" and "two".
-    compile: list[CostRow]  # Entrants are "one CPU" and "default".
-    growth: list[CostRow]  # Entrants are "small" and "large", and seconds are of CPU time.
-    startup: list[CostRow]  # Entrants are engines.
-    workspace: list[WorkspaceRow]
-    zoo: list[Row]  # Entrants are engines.
-    survey: list[Row]  # Entrants are engines.
-    fresh: list[Row]  # Entrants are engines.
-    algebra: list[Row]  # Entrants are "tgcc", "NumPy" and "SciPy".
-    operators: list[Row]  # Entrants are engines.
-    gradients: list[Row]  # Entrants are "forward" and "gradient", or "tgcc", "xla" and "torch".
-    reduced: list[LossyRow]  # Entrants are engines.
-    quantized: list[LossyRow]  # Entrants are "tgcc", "ort" and "ort-u8u8".
-    language: list[LanguageRow]  # Entrants are tgcc's precisions and llama.cpp's builds.
+
+
+def rows_of(results: Results, section: str) -> list[Any]:
+    return cast("dict[str, list[Any]]", results).get(section, [])
+
+
+def failures_of(row: AnyRow) -> dict[str, str]:
+    return row["race"]["failures"] if "race" in row else row["failures"]

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .results import LatencyRow
+from .results import LatencyRow, Race
 from .workloads import NCNN_TARGET, NETWORKS, SMALL, WORKLOADS
 
 GROUPS = {"Formulas and small models": SMALL, "Networks": NETWORKS, "All": SMALL + NETWORKS}
@@ -21,19 +21,25 @@ class Score:
         return self.speedup >= self.target
 
 
-def score(row: LatencyRow) -> Score | None:
-    """None unless both tgcc and a peer were timed."""
-    peers = dict(row["race"]["seconds"])
+def fastest_peer(race: Race) -> tuple[str, float] | None:
+    """Its name and its time over tgcc's, if both were timed."""
+    peers = dict(race["seconds"])
     own = peers.pop("tgcc", None)
     if own is None or not peers:
         return None
-    fastest = min(peers, key=peers.__getitem__)
-    best = peers.pop(fastest)
-    target = WORKLOADS[row["workload"]].target
-    if fastest == "ncnn":
+    name = min(peers, key=peers.__getitem__)
+    return name, peers[name] / own
+
+
+def score(row: LatencyRow) -> Score | None:
+    if not (fastest := fastest_peer(row["race"])):
+        return None
+    target, seconds = WORKLOADS[row["workload"]].target, row["race"]["seconds"]
+    if fastest[0] == "ncnn":
         # The workload's own target still holds against the others.
-        target = max([NCNN_TARGET, *(target * best / other for other in peers.values())])
-    return Score(fastest, best / own, target)
+        others = (time for name, time in seconds.items() if name not in ("tgcc", "ncnn"))
+        target = max([NCNN_TARGET, *(target * seconds["ncnn"] / other for other in others)])
+    return Score(*fastest, target)
 
 
 def limit(row: LatencyRow) -> tuple[float, str]:

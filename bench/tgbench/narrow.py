@@ -1,15 +1,14 @@
 """The sections that give up precision for speed: how fast each is, and how far its answers move."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .bench import Bench
 from .engines import ENGINES
 from .narrow_workloads import QUANTIZED, SAMPLES, TRAINED
 from .process import EngineError
@@ -17,9 +16,6 @@ from .race import race
 from .results import LossyRow, Quality
 from .store import Exported, Tensors
 from .worker import Job, start
-
-if TYPE_CHECKING:
-    from .sections import Bench
 
 Entrants = Mapping[str, Callable[[int], Job]]  # Each takes a count of threads.
 
@@ -67,7 +63,7 @@ def rows(
         yield LossyRow(workload=name, threads=threads, race=timed, quality=judged)
 
 
-def reduced(bench: Bench) -> Iterator[LossyRow]:
+def measure_reduced(bench: Bench) -> Iterator[LossyRow]:
     def own(model: Exported, threads: int) -> Job:
         program = bench.tools.compiled(model, "--precision", "reduced")
         return Job([program, ""], threads, model, lossy=True)
@@ -82,7 +78,7 @@ def reduced(bench: Bench) -> Iterator[LossyRow]:
         yield from rows(bench, model.name, model.name, {"tgcc": partial(own, model)}, peers)
 
 
-def quantized(bench: Bench) -> Iterator[LossyRow]:
+def measure_quantized(bench: Bench) -> Iterator[LossyRow]:
     def job(engine: str, prefix: Sequence[str], model: Exported, threads: int) -> Job:
         return Job(
             [*prefix, *bench.job(engine, model, threads).command], threads, model, lossy=True

@@ -1,33 +1,34 @@
-"""The tables of the surveyed and the fresh models."""
+"""The sections of the surveyed and the fresh models, each against its fastest peer."""
 
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
 
 from . import survey_workloads as lists
+from .bench import Bench
 from .markdown import duration, table, times, verdict
 from .results import Results, Row
-from .workloads import Workload
+from .scores import fastest_peer
+from .workloads import (
+    Workload,
+)
 
 
-def fastest_peer(row: Row) -> tuple[str, float] | None:
-    """Its name and its time over tgcc's, if both were timed."""
-    peers = dict(row["race"]["seconds"])
-    own = peers.pop("tgcc", None)
-    if own is None or not peers:
-        return None
-    name = min(peers, key=peers.__getitem__)
-    return name, peers[name] / own
+def measure(workloads: Mapping[str, Workload], bench: Bench) -> Iterator[Row]:
+    for model in bench.chosen(list(workloads), "survey_models"):
+        for threads in bench.threads:
+            found = bench.contest(workloads[model.name], model, threads)
+            yield Row(workload=model.name, threads=threads, race=found)
 
 
 def cells(results: Results, rows: Sequence[Row], workload: Workload) -> Iterator[str]:
     yield workload.title
     for row in rows:
-        if row["workload"] == workload.name and (peer := fastest_peer(row)):
+        if row["workload"] == workload.name and (peer := fastest_peer(row["race"])):
             yield duration(row["race"]["seconds"]["tgcc"])
             yield from (results["engines"][peer[0]], times(peer[1]))
 
 
-def section(
+def tables(
     results: Results, rows: Sequence[Row], models: Mapping[str, Workload], target: float | None
 ) -> Iterator[str]:
     rows = [row for row in rows if row["workload"] in models]
@@ -37,7 +38,9 @@ def section(
     yield table(["Model", *header], (list(cells(results, rows, model)) for model in timed))
     summary = []
     for count in counts:
-        if gains := [p[1] for row in rows if row["threads"] == count and (p := fastest_peer(row))]:
+        if gains := [
+            p[1] for row in rows if row["threads"] == count and (p := fastest_peer(row["race"]))
+        ]:
             mean = statistics.geometric_mean(gains)
             summary.append([str(count), times(mean), times(min(gains))])
             if target:
@@ -45,13 +48,13 @@ def section(
     yield table(["Threads", "Geometric mean", "Least", "Target", "Met"], summary)
 
 
-def survey(results: Results) -> Iterator[str]:
+def report(rows: Sequence[Row], results: Results) -> Iterator[str]:
     yield "## Surveyed models"
-    yield from section(results, results["survey"], lists.SURVEY, None)
+    yield from tables(results, rows, lists.SURVEY, None)
 
 
-def fresh(results: Results) -> Iterator[str]:
+def report_fresh(rows: Sequence[Row], results: Results) -> Iterator[str]:
     yield "## Fresh networks"
-    yield from section(results, results["fresh"], lists.FRESH_NETWORKS, lists.NETWORKS_TARGET)
+    yield from tables(results, rows, lists.FRESH_NETWORKS, lists.NETWORKS_TARGET)
     yield "## Fresh formulas and small models"
-    yield from section(results, results["fresh"], lists.FRESH_SMALL, lists.SMALL_TARGET)
+    yield from tables(results, rows, lists.FRESH_SMALL, lists.SMALL_TARGET)
