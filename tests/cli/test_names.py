@@ -122,6 +122,16 @@ def test_a_state_cannot_redefine_a_status(tgcc):
     assert "#define TG_ERROR_STATE" not in Path("tg.h").read_text()
 
 
+@pytest.mark.parametrize("name", ["weights", "table"])
+def test_a_custom_function_keeps_its_name(tgcc, name):
+    nodes = [
+        node("s", "Sin", "x"),
+        node("y", "Custom", "s", function=name, signature="update f32[9]"),
+    ]
+    tgcc(write_model([("x", "f32", [9])], nodes, ["y"]), "-o", "net.o", "--cpu=native")
+    assert name in run("nm", "--undefined-only", "--just-symbols", "net.o").split()
+
+
 def test_pictures(tgcc, model):
     tgcc(model, "-o", "net.dot")
     assert_harmless(Path("net.dot").read_text("utf-8"))

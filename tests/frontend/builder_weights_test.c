@@ -1,8 +1,10 @@
 /* The builder's constants from safetensors files. */
-#include <tgcc/builder.h>
+#include <tgcc/compile.h>
 
 #include "frontend/tensor_file.h"
 #include "tests/frontend/scratch.h"
+
+#include <unistd.h>
 
 static float pair[] = {1, 2};
 
@@ -30,6 +32,8 @@ static void only_the_weights_in_use_join_the_model_and_each_once(void **state)
     assert_int_equal(g->constants.count, 1);
     assert_string_equal(g->constants.at[0].name, "w");
     assert_memory_equal(g->constants.at[0].tensor.data, pair, sizeof pair);
+    assert_int_equal(symlink("a.safetensors", "link.json"), 0);
+    assert_int_equal(tg_model_save(m, "link.json", NULL), TG_ERROR_ARGUMENT);
     tg_model_destroy(m);
 }
 

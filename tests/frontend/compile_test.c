@@ -106,6 +106,18 @@ static void options_bind_dimensions_and_inputs(void **state)
                   y[1]);
 }
 
+static void a_model_never_replaces_its_own_file(void **state)
+{
+    tg_model *m = from_json(*state);
+    char *error = NULL;
+    assert_int_equal(tg_model_save(m, "./m.json", &error), TG_ERROR_ARGUMENT);
+    expect_words(error, "it is also an input");
+    free(error);
+    assert_int_equal(tg_compile(m, NULL, "m.json", NULL), TG_ERROR_ARGUMENT);
+    assert_int_equal(tg_model_save(m, "other.json", NULL), TG_OK);
+    tg_model_destroy(m);
+}
+
 static void compiles_to_files(void **state)
 {
     (void)state;
@@ -163,6 +175,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(three_ways_give_the_same_bits),
         SCRATCH_TEST(options_bind_dimensions_and_inputs),
+        SCRATCH_TEST(a_model_never_replaces_its_own_file),
         SCRATCH_TEST(compiles_to_files),
         SCRATCH_TEST(refuses_bad_options),
     };
