@@ -16,7 +16,7 @@ ll_value ll_size_parameter(ll *l, int index);
  * them, and ll_further_pointers gives their address. Only in a function's first block. */
 LLVMTypeRef ll_open_signature(ll *l, const char *letters);
 ll_value ll_further_pointers(ll *l);
-/* Has LLVM spend little time on the function being written, which must have no loop that matters.
+/* Has LLVM spend little time on the function being written, whose speed hardly matters.
  */
 void ll_compile_hastily(ll *l);
 /* Where the writing stands, to come back to after another function. */

@@ -1,6 +1,10 @@
 /* The order in which a module is written, and the helpers that its parts share. */
 #include "codegen/unit.h"
 
+/* LLVM's scheduler takes time quadratic in the stores of one block. There is one for each extent in
+ * some functions, and for each symbol in others. */
+enum { MOST_STORES = 64 };
+
 void emit_unit(unit *u)
 {
     emit_tensor_table(u);
@@ -15,7 +19,10 @@ void emit_unit(unit *u)
 ll_value unit_function_of_type(unit *u, const char *suffix, LLVMTypeRef type)
 {
     const char *name = arena_printf(&u->l->cx->arena, "%s%s", u->name, suffix);
-    return ll_function(u->l, name, type, ir_baseline_cpu(u->program->target));
+    ll_value function = ll_function(u->l, name, type, ir_baseline_cpu(u->program->target));
+    if (u->l->cx->symbols.count > MOST_STORES)
+        ll_compile_hastily(u->l);
+    return function;
 }
 
 ll_value unit_function(unit *u, const char *suffix, const char *signature)
@@ -42,10 +49,9 @@ ll_dim_scope unit_scope(unit *u, ll_value dims)
     return (ll_dim_scope){.atom = load_symbol, .user = source, .known = NEW(a, map)};
 }
 
-/* LLVM takes time quadratic in the stores of one block, so many go to functions of their own. */
+/* Many go to functions of their own. */
 void store_dims(unit *u, ll_value words, dim_sequence values, ll_value dims)
 {
-    enum { MOST_STORES = 64 };
     ll *l = u->l;
     if (values.count <= MOST_STORES) {
         ll_dim_scope scope = unit_scope(u, dims);

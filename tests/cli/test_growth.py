@@ -77,3 +77,23 @@ def test_a_chain_of_shuffles(tgcc, rows, columns):
     model = write_model([("v0", "f32", [x.size])], nodes, ["v60"])
     tgcc(model, "-o", "model.ll", "--cpu", "native", preexec_fn=limited)
     np.testing.assert_array_equal(run_model(tgcc, model, v0=x)["v60"], expected)
+
+
+def test_very_many_symbols(tgcc):
+    xs, ys = names("x", 70), names("y", 70)
+    nodes = [node(y, "Neg", x) for x, y in zip(xs, ys, strict=True)]
+    model = write_model([(x, "f32", [f"n_{x}"]) for x in xs], nodes, ys)
+    inputs = {x: np.arange(i, dtype=np.float32) for i, x in enumerate(xs)}
+    got = run_model(tgcc, model, **inputs)
+    for x, y in zip(xs, ys, strict=True):
+        np.testing.assert_array_equal(got[y], -inputs[x])
+
+
+def test_very_many_steps(tgcc):
+    """Their calls are compiled another way."""
+    ys = names("y", 1100)
+    nodes = [node(y, "Slice", "x", starts=[i], ends=[i + 2]) for i, y in enumerate(ys)]
+    nodes += [node("pairs", "Concat", *ys, axis=0)]
+    x = np.arange(1101, dtype=np.float32)
+    got = run_model(tgcc, write_model([("x", "f32", [x.size])], nodes, ["pairs"]), x=x)
+    np.testing.assert_array_equal(got["pairs"], np.repeat(x, 2)[1:-1])
