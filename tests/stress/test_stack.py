@@ -75,8 +75,23 @@ def check_stack(runtime, model, *flags):
     assert 0 < taken < 64 << 10
 
 
+def two_trees():
+    """Every leaf is live from the first tree to the second, in f64."""
+    leaves = 256 if FULL else 32
+    nodes = [node("wide", "Cast", "x", to=11)]
+    for i in range(leaves, 2 * leaves):
+        nodes += [node(f"k{i}", "Constant", value={"dtype": "f64", "shape": [], "values": [i]})]
+        nodes += [node(f"Add{i}", "Add", "wide", f"k{i}"), node(f"Mul{i}", "Identity", f"Add{i}")]
+    for op in ("Add", "Mul"):
+        nodes += [
+            node(f"{op}{i}", op, f"{op}{2 * i}", f"{op}{2 * i + 1}") for i in range(1, leaves)
+        ]
+    nodes += [node("d", "Sub", "Add1", "Mul1"), node("y", "Cast", "d", to=1)]
+    return [("x", "f32", [64, 256])], nodes, ["y"]
+
+
 MADE = [many_operands, wide_concat, many_outputs, many_live_values, long_epilogue]
-MADE += [shared_by_a_tile, many_dimensions, large_window]
+MADE += [two_trees, shared_by_a_tile, many_dimensions, large_window]
 
 
 @pytest.mark.parametrize("make", MADE)
