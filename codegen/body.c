@@ -57,7 +57,7 @@ static void emit_kernels(body *b)
         ir_progress(u->l->cx, "writing kernels", i, b->plan->kernel_steps.count);
         if (!u->launch && !is_direct(step))
             emit_launch(u);
-        void **function = map_slot(a, &b->kernels, &step->kernel, sizeof step->kernel);
+        void **function = map_address_slot(a, &b->kernels, step->kernel);
         if (*function)
             continue;
         const char *name = arena_printf(a, "%s.%s.kernel%d", u->name, b->plan->cpu->name, i);
@@ -114,7 +114,7 @@ static void emit_kernel_step(body *b, const plan_step *step)
 {
     ll *l = b->u->l;
     pass_operands(b, step);
-    ll_value kernel = map_get(&b->kernels, &step->kernel, sizeof step->kernel);
+    ll_value kernel = map_address_get(&b->kernels, step->kernel);
     ll_value tasks = ll_dim(l, step->tasks, &b->scope);
     call_probe(b->u, TGRT_PROBE_START);
     if (is_direct(step)) {
@@ -132,7 +132,7 @@ static void emit_kernel_step(body *b, const plan_step *step)
 
 static void emit_guard(body *b, const ir_guard *guard)
 {
-    if (map_get(&b->checked, &guard->nonnegative, sizeof guard->nonnegative))
+    if (map_address_get(&b->checked, guard->nonnegative))
         return;
     ll_value fails = guard_fails(b->u, guard, &b->scope);
     fail_call_if(b->u, fails, TG_ERROR_DIMENSION, detail_text(b->u, guard->origin, guard->message));
@@ -282,7 +282,7 @@ void emit_bodies(unit *u)
     for (int i = 0; i < g->guards.count; i++) {
         ir_guard *guard = &g->guards.at[i];
         if (guard->nonnegative->moment == DIM_GIVEN)
-            *map_slot(&g->cx->arena, &checked, &guard->nonnegative, sizeof(dim)) = guard;
+            map_address_put(&g->cx->arena, &checked, guard->nonnegative, guard);
     }
     for (int i = 0; i < u->program->target->n_cpus; i++) {
         body b = {.u = u, .plan = &u->program->plans[i], .checked = checked};

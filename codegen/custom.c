@@ -28,10 +28,8 @@ custom_calls custom_functions(const program *p)
     for (int i = p->plans[0].calls.count - 1; i >= 0; i--) {
         const ir_node *call = p->plans[0].calls.at[i];
         const char *name = call->attrs.custom.function;
-        void **slot = map_slot(a, &seen, name, strlen(name));
-        if (!*slot)
+        if (map_name_add(a, &seen, name))
             PUSH(a, calls, call);
-        *slot = (void *)call;
     }
     return calls;
 }

@@ -163,7 +163,7 @@ static ll_value compute(emitter *e, term t)
 
 ll_value emit_term(emitter *e, term t)
 {
-    ll_value x = map_get(&e->values, &t, sizeof(term));
+    ll_value x = map_address_get(&e->values, t);
     if (!x)
         emitter_remember(e, t, x = compute(e, t));
     return x;

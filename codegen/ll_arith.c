@@ -8,11 +8,6 @@
 #include <math.h>
 #include <tgcc/runtime.h>
 
-static bool is_signed(ir_dtype dtype)
-{
-    return ir_dtypes[dtype].kind == IR_KIND_SIGNED;
-}
-
 /* A constant with the lanes of `like`. */
 static ll_value integer(ll *l, ir_dtype dtype, ll_value like, int64_t value)
 {
@@ -119,11 +114,12 @@ static ll_value quotient_of(ll *l, ir_dtype dtype, ll_value x, ll_value y)
     LLVMBuilderRef b = l->builder;
     bool has_vectors = ll_lanes(x) > 1 && l->cpu->vector_bytes != IR_NO_VECTORS;
     if (!has_vectors || ir_dtypes[dtype].size > 4 || LLVMIsConstant(y))
-        return LLVMBuildBinOp(b, is_signed(dtype) ? LLVMSDiv : LLVMUDiv, x, y, "");
+        return LLVMBuildBinOp(b, ir_is_signed(dtype) ? LLVMSDiv : LLVMUDiv, x, y, "");
     ir_dtype wide = ir_dtypes[dtype].size == 4 ? IR_F64 : IR_F32;
     ll_value dividend = ll_convert(l, dtype, wide, x);
     ll_value ratio = LLVMBuildFDiv(b, dividend, ll_convert(l, dtype, wide, y), "");
-    return LLVMBuildCast(b, is_signed(dtype) ? LLVMFPToSI : LLVMFPToUI, ratio, LLVMTypeOf(x), "");
+    return LLVMBuildCast(b, ir_is_signed(dtype) ? LLVMFPToSI : LLVMFPToUI, ratio, LLVMTypeOf(x),
+                         "");
 }
 
 /* The divisors that could trap, 0 and -1, are replaced by 1 and their results put right after. */
@@ -132,7 +128,7 @@ static ll_value divide(ll *l, ir_op op, ir_dtype dtype, ll_value x, ll_value y)
     LLVMBuilderRef b = l->builder;
     ll_value zero = integer(l, dtype, x, 0);
     ll_value by_zero = compare_integers(l, LLVMIntEQ, y, zero);
-    ll_value by_minus_one = is_signed(dtype)
+    ll_value by_minus_one = ir_is_signed(dtype)
                                 ? compare_integers(l, LLVMIntEQ, y, integer(l, dtype, x, -1))
                                 : integer(l, IR_BOOL, x, false);
     ll_value unsafe = LLVMBuildOr(b, by_zero, by_minus_one, "");
@@ -150,7 +146,7 @@ static ll_value shift(ll *l, ir_op op, ir_dtype dtype, ll_value x, ll_value coun
 {
     ll_value most = integer(l, dtype, x, 8 * ir_dtypes[dtype].size - 1);
     ll_value fits = compare_integers(l, LLVMIntULE, count, most);
-    if (op == IR_SHR && is_signed(dtype))
+    if (op == IR_SHR && ir_is_signed(dtype))
         return LLVMBuildAShr(l->builder, x, choose(l, fits, count, most), "");
     /* A select stops the poison of the side that it does not take. */
     ll_value shifted = LLVMBuildBinOp(l->builder, op == IR_SHL ? LLVMShl : LLVMLShr, x, count, "");
@@ -160,7 +156,7 @@ static ll_value shift(ll *l, ir_op op, ir_dtype dtype, ll_value x, ll_value coun
 static ll_value integer_op(ll *l, ir_op op, ir_dtype dtype, ll_value *x)
 {
     LLVMBuilderRef b = l->builder;
-    LLVMIntPredicate less = is_signed(dtype) ? LLVMIntSLT : LLVMIntULT;
+    LLVMIntPredicate less = ir_is_signed(dtype) ? LLVMIntSLT : LLVMIntULT;
     switch (op) {
     case IR_ADD: return LLVMBuildAdd(b, x[0], x[1], "");
     case IR_SUB: return LLVMBuildSub(b, x[0], x[1], "");
@@ -171,7 +167,7 @@ static ll_value integer_op(ll *l, ir_op op, ir_dtype dtype, ll_value *x)
     case IR_MIN: return choose(l, compare_integers(l, less, x[0], x[1]), x[0], x[1]);
     case IR_NEG: return LLVMBuildNeg(b, x[0], "");
     case IR_ABS:
-        return is_signed(dtype)
+        return ir_is_signed(dtype)
                    ? intrinsic(l, "llvm.abs", (ll_value[]){x[0], ll_constant(l, IR_BOOL, false)})
                    : x[0];
     case IR_FMA: return LLVMBuildAdd(b, LLVMBuildMul(b, x[0], x[1], ""), x[2], "");
@@ -184,7 +180,8 @@ static ll_value integer_op(ll *l, ir_op op, ir_dtype dtype, ll_value *x)
     case IR_SHR: return shift(l, op, dtype, x[0], x[1]);
     case IR_EQ: return compare_integers(l, LLVMIntEQ, x[0], x[1]);
     case IR_LT: return compare_integers(l, less, x[0], x[1]);
-    case IR_LE: return compare_integers(l, is_signed(dtype) ? LLVMIntSLE : LLVMIntULE, x[0], x[1]);
+    case IR_LE:
+        return compare_integers(l, ir_is_signed(dtype) ? LLVMIntSLE : LLVMIntULE, x[0], x[1]);
     case IR_FLOOR:
     case IR_CEIL:
     case IR_ROUND: return x[0];
@@ -202,13 +199,13 @@ static ll_value saturate(ll *l, ir_dtype from, ir_dtype to, ll_value x)
     uint64_t max_float = max & ~(max >> (from == IR_F32 ? 24 : 53));
     ll_value high = real(l, from, x, (double)max_float);
     ll_value low = real(l, from, x, (double)ir_integer_min(to)), zero = real(l, from, x, 0);
-    ll_value counts = is_signed(to) ? compare_floats(l, LLVMRealORD, x, x)
-                                    : compare_floats(l, LLVMRealOGT, x, zero);
+    ll_value counts = ir_is_signed(to) ? compare_floats(l, LLVMRealORD, x, x)
+                                       : compare_floats(l, LLVMRealOGT, x, zero);
     ll_value inside = choose(l, counts, x, zero);
-    if (is_signed(to))
+    if (ir_is_signed(to))
         inside = float_extreme(l, LLVMRealOGT, inside, low);
     inside = float_extreme(l, LLVMRealOLT, inside, high);
-    ll_value y = LLVMBuildCast(l->builder, is_signed(to) ? LLVMFPToSI : LLVMFPToUI, inside,
+    ll_value y = LLVMBuildCast(l->builder, ir_is_signed(to) ? LLVMFPToSI : LLVMFPToUI, inside,
                                ll_type(l, to, ll_lanes(x)), "");
     if (max_float == max)
         return y;
@@ -228,8 +225,8 @@ static ll_value convert(ll *l, ir_dtype from, ir_dtype to, ll_value x)
         return ir_is_float(to) ? LLVMBuildFPCast(l->builder, x, type, "")
                                : saturate(l, from, to, x);
     if (ir_is_float(to))
-        return LLVMBuildCast(l->builder, is_signed(from) ? LLVMSIToFP : LLVMUIToFP, x, type, "");
-    return LLVMBuildIntCast2(l->builder, x, type, is_signed(from), "");
+        return LLVMBuildCast(l->builder, ir_is_signed(from) ? LLVMSIToFP : LLVMUIToFP, x, type, "");
+    return LLVMBuildIntCast2(l->builder, x, type, ir_is_signed(from), "");
 }
 
 static bool converts_f16(const ll *l, ir_dtype from, ir_dtype to)

@@ -117,7 +117,7 @@ ll_value ll_dim(ll *l, dim d, const ll_dim_scope *scope)
         return ll_int(l, d->constant);
     if (!scope->known)
         return compute(l, d, scope);
-    void **known = map_slot(&l->cx->arena, scope->known, (const void *)&d, sizeof(dim));
+    void **known = map_address_slot(&l->cx->arena, scope->known, d);
     if (!*known)
         *known = compute(l, d, scope);
     return *known;

@@ -57,7 +57,7 @@ static ll_value low_half(narrower *n, ll_value x, ll_value user)
 {
     ll *l = n->l;
     if (has_twin(x)) {
-        void **slot = map_slot(&l->cx->arena, &n->twins, (const void *)&x, sizeof(ll_value));
+        void **slot = map_address_slot(&l->cx->arena, &n->twins, x);
         void **twin = *slot = *slot ? *slot : NEW(&l->cx->arena, void *);
         if (!*twin)
             make_twin(n, x, twin);

@@ -94,7 +94,7 @@ static bound binary_bound(overflow_bound *b, dim d)
 static bound bound_of(overflow_bound *b, dim d)
 {
     arena *a = &b->cx->arena;
-    void **known = map_slot(a, &b->known, &d, sizeof d);
+    void **known = map_address_slot(a, &b->known, d);
     if (*known)
         return *(bound *)*known;
     bound result = {0};

@@ -21,18 +21,14 @@ int builder_callee_results(const callee *f)
     return f->n_results;
 }
 
-static void **slot_of(tg_builder *b, map *m, const char *name)
-{
-    return map_slot(b->arena, m, name, strlen(name));
-}
-
 /* Fills `constants`, by name. */
 static void move_constants(tg_builder *b, const model_graph *g, map *constants)
 {
     for (int i = 0; i < g->constants.count; i++) {
         const model_constant *constant = &g->constants.at[i];
-        *slot_of(b, constants, constant->name) = builder_add_value(
-            b, b->main, (value){.hint = constant->name, .tensor = &constant->tensor});
+        map_name_put(b->arena, constants, constant->name,
+                     builder_add_value(
+                         b, b->main, (value){.hint = constant->name, .tensor = &constant->tensor}));
     }
 }
 
@@ -53,7 +49,7 @@ static void add_states(tg_builder *b, callee *f, const model_graph *g, const sta
         PUSH(b->arena, own->inputs, *input);
         PUSH(b->arena, own->outputs, g->outputs.at[pair->output]);
         PUSH(b->arena, f->initials,
-             *slot_of(b, constants, pair->names.initial ? pair->names.initial : input->name));
+             map_name_get(constants, pair->names.initial ? pair->names.initial : input->name));
     }
 }
 
@@ -63,25 +59,25 @@ static void arrange_ports(tg_builder *b, callee *f, const model_graph *g, const 
     map constants = {0}, kept_inputs = {0}, kept_outputs = {0};
     move_constants(b, g, &constants);
     for (int i = 0; i < pairs->count; i++) {
-        *slot_of(b, &kept_inputs, pairs->at[i].names.input) = b;
-        *slot_of(b, &kept_outputs, pairs->at[i].names.output) = b;
+        map_name_add(b->arena, &kept_inputs, pairs->at[i].names.input);
+        map_name_add(b->arena, &kept_outputs, pairs->at[i].names.output);
     }
     for (int i = 0; i < g->inputs.count; i++)
-        if (!*slot_of(b, &kept_inputs, g->inputs.at[i].name) &&
-            !*slot_of(b, &constants, g->inputs.at[i].name))
+        if (!map_name_get(&kept_inputs, g->inputs.at[i].name) &&
+            !map_name_get(&constants, g->inputs.at[i].name))
             PUSH(b->arena, own->inputs, g->inputs.at[i]);
     for (int i = 0; i < g->outputs.count; i++)
-        if (!*slot_of(b, &kept_outputs, g->outputs.at[i].name))
+        if (!map_name_get(&kept_outputs, g->outputs.at[i].name))
             PUSH(b->arena, own->outputs, g->outputs.at[i]);
     f->n_arguments = own->inputs.count;
     f->n_results = own->outputs.count;
     add_states(b, f, g, pairs, &constants);
     for (int i = 0; i < g->constants.count; i++) {
         const char *name = g->constants.at[i].name;
-        if (*slot_of(b, &kept_inputs, name))
+        if (map_name_get(&kept_inputs, name))
             continue;
         PUSH(b->arena, own->inputs, (model_port){.name = name});
-        PUSH(b->arena, f->constants, *slot_of(b, &constants, name));
+        PUSH(b->arena, f->constants, map_name_get(&constants, name));
     }
 }
 

@@ -39,23 +39,16 @@ static void use_operands(tg_builder *b, value *x)
         use(x->operation->operands.at[i]);
 }
 
-static bool claim(tg_builder *b, const char *name)
-{
-    void **slot = map_slot(b->arena, &b->names, name, strlen(name));
-    bool was_free = !*slot;
-    *slot = b;
-    return was_free;
-}
-
 static void claim_given_name(tg_builder *b, value *x)
 {
     if (x->name)
-        require(b, claim(b, x->name), "two values are named '%s'; rename one of them", x->name);
+        require(b, map_name_add(b->arena, &b->names, x->name),
+                "two values are named '%s'; rename one of them", x->name);
 }
 
 static void take_hint(tg_builder *b, value *x)
 {
-    if (!x->name && x->hint && claim(b, x->hint))
+    if (!x->name && x->hint && map_name_add(b->arena, &b->names, x->hint))
         x->name = x->hint;
 }
 
@@ -65,7 +58,7 @@ static void make_up_name(tg_builder *b, value *x)
     const char *stem = x->hint ? x->hint : kind;
     while (!x->name) {
         const char *name = arena_printf(b->arena, "%s_%d", stem, ++b->n_generated);
-        x->name = claim(b, name) ? name : NULL;
+        x->name = map_name_add(b->arena, &b->names, name) ? name : NULL;
     }
 }
 

@@ -5,12 +5,11 @@
 #include "frontend/ops/table.h"
 
 #include <math.h>
-#include <string.h>
 
 /* NULL for an unknown operator, which lowering reports. */
 static const op_words *operand_words(tg_builder *b, const char *op)
 {
-    void **slot = map_slot(b->arena, &b->signatures, op, strlen(op));
+    void **slot = map_name_slot(b->arena, &b->signatures, op);
     const op_row *row = *slot ? NULL : op_find(op);
     if (row) {
         op_signature signature = op_parse_row(b->arena, row);

@@ -92,7 +92,7 @@ void tg_open_weights(tg_builder *b, const char *path)
     b->model->sources = files.mapped;
     builder_stop_at_errors(b);
     for (const model_constant *t = tensors.at; t < tensors.at + tensors.count; t++) {
-        void **slot = map_slot(b->arena, &b->weights, t->name, strlen(t->name));
+        void **slot = map_name_slot(b->arena, &b->weights, t->name);
         require(b, !*slot, "%s: tensor '%s' is in an earlier file too; keep one", path, t->name);
         *slot =
             arena_copy(b->arena, &(value){.name = t->name, .tensor = &t->tensor}, sizeof(value));
@@ -103,7 +103,7 @@ tg_value tg_weight(tg_builder *b, const char *name)
 {
     ENTER(b, POISON);
     name = builder_copy_name(b, name, "a weight's name");
-    void **slot = map_slot(b->arena, &b->weights, name, strlen(name));
+    void **slot = map_name_slot(b->arena, &b->weights, name);
     require(b, *slot, "no weights file has a tensor '%s'; give its file to tg_open_weights", name);
     value *x = *slot;
     /* It joins the model at its first use. */

@@ -14,14 +14,9 @@ typedef struct totals {
     long double truth_squared, found_squared, error_squared, product;
 } totals;
 
-static double value_at(const ir_tensor *t, int64_t i)
-{
-    return ir_bits_to_double(t->dtype, ir_tensor_get(t, i));
-}
-
 static bool same_at(const ir_tensor *a, const ir_tensor *b, int64_t i)
 {
-    double x = value_at(a, i), y = value_at(b, i);
+    double x = ir_tensor_number(a, i), y = ir_tensor_number(b, i);
     if (ir_is_float(a->dtype) || a->dtype == IR_BOOL)
         return (x == y && !signbit(x) == !signbit(y)) || (isnan(x) && isnan(y));
     return ir_tensor_get(a, i) == ir_tensor_get(b, i);
@@ -34,13 +29,13 @@ static bool agrees_at(const comparison *c, int64_t i)
 
 static bool keeps_promise_at(const comparison *c, promise promised, int64_t i)
 {
-    bool finite = isfinite(value_at(&c->compiled, i));
-    bool alike = finite == (bool)isfinite(value_at(&c->interpreted, i));
+    bool finite = isfinite(ir_tensor_number(&c->compiled, i));
+    bool alike = finite == (bool)isfinite(ir_tensor_number(&c->interpreted, i));
     switch (promised) {
     case PROMISE_BITS: return same_at(&c->compiled, &c->interpreted, i);
     case PROMISE_CLOSE:
         return (ir_is_float(c->compiled.dtype) && finite && alike) || agrees_at(c, i);
-    case PROMISE_LOSSY: return alike || finite == (bool)isfinite(value_at(&c->precise, i));
+    case PROMISE_LOSSY: return alike || finite == (bool)isfinite(ir_tensor_number(&c->precise, i));
     }
     return false;
 }
@@ -80,10 +75,11 @@ static void measure(comparison *c, promise promised)
     for (int64_t i = 0, count = ir_tensor_count(&c->compiled); i < count; i++) {
         if (!keeps_promise_at(c, promised, i) && c->broken++ == 0)
             c->worst = i;
-        bool is_worst = ir_is_float(c->compiled.dtype)
-                            ? add_float(&t, value_at(&c->compiled, i), value_at(&c->interpreted, i),
-                                        value_at(&c->precise, i))
-                            : promised == PROMISE_LOSSY && !agrees_at(c, i) && c->changed++ == 0;
+        bool is_worst =
+            ir_is_float(c->compiled.dtype)
+                ? add_float(&t, ir_tensor_number(&c->compiled, i),
+                            ir_tensor_number(&c->interpreted, i), ir_tensor_number(&c->precise, i))
+                : promised == PROMISE_LOSSY && !agrees_at(c, i) && c->changed++ == 0;
         if (is_worst && !c->broken)
             c->worst = i;
     }

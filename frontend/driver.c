@@ -3,8 +3,8 @@
 
 #include "frontend/model_file.h"
 #include "frontend/picture.h"
+#include "frontend/specialize.h"
 #include "frontend/state.h"
-#include "frontend/training.h"
 
 #include <string.h>
 
@@ -29,14 +29,6 @@ static const model_dim_range *find_range(const model_options *options, const cha
     for (int i = 0; i < options->dims.count; i++)
         if (strcmp(options->dims.at[i].name, name) == 0)
             return &options->dims.at[i];
-    return NULL;
-}
-
-static const model_binding *find_binding(const model_options *options, const char *name)
-{
-    for (int i = 0; i < options->constants.count; i++)
-        if (strcmp(options->constants.at[i].name, name) == 0)
-            return &options->constants.at[i];
     return NULL;
 }
 
@@ -164,76 +156,6 @@ const program *driver_plan(ir_context *cx, const model *m, const driver_options 
     return g ? plan_program(g, target, &options->planning) : NULL;
 }
 
-/* The size of each symbol that the options fix, as an int64_t. Lowering has checked them. */
-static map fixed_sizes(arena *a, const model_graph *g, const model_options *o)
-{
-    map sizes = {0};
-    for (int i = 0; i < o->dims.count; i++)
-        *map_slot(a, &sizes, o->dims.at[i].name, strlen(o->dims.at[i].name)) = &o->dims.at[i].lo;
-    for (const model_port *input = g->inputs.at; input < g->inputs.at + g->inputs.count; input++) {
-        const model_binding *bound = find_binding(o, input->name);
-        for (int axis = 0; bound && axis < input->rank; axis++) {
-            const char *symbol = model_extent_symbol(a, input, axis);
-            if (symbol)
-                *map_slot(a, &sizes, symbol, strlen(symbol)) = (void *)&bound->tensor.shape[axis];
-        }
-    }
-    return sizes;
-}
-
-static model_port with_sizes(arena *a, model_port port, const map *sizes)
-{
-    for (int axis = 0; axis < port.rank; axis++) {
-        const char *symbol = model_extent_symbol(a, &port, axis);
-        const int64_t *size = symbol ? map_get(sizes, symbol, strlen(symbol)) : NULL;
-        if (size)
-            port.shape[axis] = (model_extent){.size = *size};
-    }
-    return port;
-}
-
-/* A copy of m that means without options what m means with them. */
-static model *specialize(arena *a, const model *m, const model_options *o)
-{
-    model *copy = arena_copy(a, m, sizeof *m);
-    model_graph *g = &copy->graph;
-    map sizes = fixed_sizes(a, g, o);
-    g->inputs.count = g->constants.count = g->outputs.count = 0;
-    for (int i = 0; i < m->graph.constants.count; i++)
-        if (!find_binding(o, m->graph.constants.at[i].name))
-            PUSH(a, g->constants, m->graph.constants.at[i]);
-    for (int i = 0; i < m->graph.inputs.count; i++) {
-        const model_port *input = &m->graph.inputs.at[i];
-        const model_binding *bound = find_binding(o, input->name);
-        if (bound)
-            PUSH(a, g->constants, (model_constant){bound->name, bound->tensor, input->origin});
-        else
-            PUSH(a, g->inputs, with_sizes(a, *input, &sizes));
-    }
-    for (int i = 0; i < m->graph.outputs.count; i++)
-        PUSH(a, g->outputs, with_sizes(a, m->graph.outputs.at[i], &sizes));
-    return copy;
-}
-
-/* The model is checked without its state, whose bounds are given only when it is compiled. */
-static bool write_json(file_set *files, const model *m, const model_options *options,
-                       const char *path)
-{
-    ir_context *cx = files->cx;
-    model_options rest = *options;
-    if (!(m = training_apply_options(cx, m, &rest)))
-        return false;
-    state_pairs pairs = state_find_pairs(cx, m, &rest);
-    model stateless = *m;
-    stateless.states = rest.states = (model_states){0};
-    if (!model_lower(cx, &stateless, &rest) || cx->errors.count)
-        return false;
-    model *saved = specialize(&cx->arena, &stateless, &rest);
-    for (int i = 0; i < pairs.count; i++)
-        PUSH(&cx->arena, saved->states, pairs.at[i].names);
-    return json_write_model(files, path, saved) && file_commit(files);
-}
-
 static bool write_product(file_set *files, const program *p, const char *name,
                           codegen_product product, const void *weights, const char *path)
 {
@@ -273,8 +195,10 @@ bool driver_write(file_set *files, const model *m, const driver_options *options
     arena *a = &cx->arena;
     if (options->depfile && !file_write_rule(files, options->depfile, path))
         return false;
-    if (path_is(path, ".json"))
-        return write_json(files, m, &options->lowering, path);
+    if (path_is(path, ".json")) {
+        const model *saved = specialize_model(cx, m, &options->lowering);
+        return saved && json_write_model(files, path, saved) && file_commit(files);
+    }
     const char *name = options->name;
     if (!name)
         name = codegen_name(cx, path_with_extension(a, path_name(path), ""));

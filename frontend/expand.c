@@ -6,7 +6,6 @@
 #include "frontend/ops/extension.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 enum { DERIVATIVE_STEPS = 8 }; /* for each primitive that it goes over */
 
@@ -64,13 +63,13 @@ static bool check_extents(const op_call *c, const ir_shape *shape)
 void expand_define(expand_site *site, const char *name, ir_value x)
 {
     arena *a = &site->expander->cx->arena;
-    *map_slot(a, &site->values, name, strlen(name)) = arena_copy(a, &x, sizeof(ir_value));
+    map_name_put(a, &site->values, name, arena_copy(a, &x, sizeof(ir_value)));
 }
 
 bool expand_find(const expand_site *site, const char *name, ir_value *x)
 {
     for (; site; site = site->outer) {
-        const ir_value *found = map_get(&site->values, name, strlen(name));
+        const ir_value *found = map_name_get(&site->values, name);
         if (found) {
             *x = *found;
             return true;
@@ -197,7 +196,7 @@ bool expand_graph(expand_site *site, const resolved_graph *graph, ir_value *outp
                        MODEL_MAX_NESTING);
     for (int i = 0; i < g->constants.count; i++) {
         const char *name = g->constants.at[i].name;
-        if (!map_get(&site->values, name, strlen(name)))
+        if (!map_name_get(&site->values, name))
             define_constant(site, &g->constants.at[i]);
     }
     map variables = op_begin_variables(site, graph);

@@ -44,7 +44,8 @@ bool path_is(const char *path, const char *extension)
     return strcasecmp(path_extension(path), extension) == 0;
 }
 
-const char *path_folder(arena *a, const char *path)
+/* With its slash. */
+static const char *path_folder(arena *a, const char *path)
 {
     int length = (int)(path_name(path) - path);
     return length ? arena_printf(a, "%.*s", length, path) : "./";

@@ -28,9 +28,8 @@ typedef struct file_set {
 
 /* `extension` is in lower case, with its dot, and matches in any case. */
 bool path_is(const char *path, const char *extension);
-const char *path_name(const char *path);             /* what follows the last slash */
-const char *path_extension(const char *path);        /* with its dot, or "" */
-const char *path_folder(arena *a, const char *path); /* with its slash */
+const char *path_name(const char *path);      /* what follows the last slash */
+const char *path_extension(const char *path); /* with its dot, or "" */
 const char *path_with_extension(arena *a, const char *path, const char *extension);
 
 /* The bytes last as long as the arena. A file is mapped once, however often it is asked for. */

@@ -7,7 +7,6 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* Enough for a full batch, a last one, and a few sizes for evaluation. */
 enum { OWN_CACHE_CAPACITY = 8 };
@@ -46,15 +45,6 @@ const char *tg_function_error(const tg_function *f)
     return !f || (f->failed && !f->error) ? "out of memory" : f->error;
 }
 
-/* Gives whether the name was there already. */
-static bool put(tg_function *f, map *names, const char *name)
-{
-    void **slot = map_slot(&f->cx.arena, names, name, strlen(name));
-    bool known = *slot;
-    *slot = f;
-    return known;
-}
-
 /* The inputs that a caller passes: not those that are state, bound, or have a default. */
 static void find_inputs(tg_function *f, model_options *options)
 {
@@ -64,13 +54,13 @@ static void find_inputs(tg_function *f, model_options *options)
     state_pairs states = state_find_pairs(&f->cx, m, options);
     map others = {0};
     for (int i = 0; i < states.count; i++)
-        put(f, &others, states.at[i].names.input);
+        map_name_add(&f->cx.arena, &others, states.at[i].names.input);
     for (int i = 0; i < options->constants.count; i++)
-        put(f, &others, options->constants.at[i].name);
+        map_name_add(&f->cx.arena, &others, options->constants.at[i].name);
     for (int i = 0; i < m->graph.constants.count; i++)
-        put(f, &others, m->graph.constants.at[i].name);
+        map_name_add(&f->cx.arena, &others, m->graph.constants.at[i].name);
     for (int i = 0; i < m->graph.inputs.count; i++)
-        if (!put(f, &others, m->graph.inputs.at[i].name))
+        if (map_name_add(&f->cx.arena, &others, m->graph.inputs.at[i].name))
             PUSH(&f->cx.arena, f->inputs, &m->graph.inputs.at[i]);
 }
 
@@ -79,12 +69,13 @@ static void find_symbols(tg_function *f)
     arena *a = &f->cx.arena;
     map seen = {0}, named = {0};
     for (int i = 0; i < f->options.n_dims; i++)
-        put(f, &named, f->options.dims[i].name);
+        map_name_add(&f->cx.arena, &named, f->options.dims[i].name);
     for (int i = 0; i < f->inputs.count; i++) {
         for (int axis = 0; axis < f->inputs.at[i]->rank; axis++) {
             const char *name = model_extent_symbol(a, f->inputs.at[i], axis);
-            if (name && !put(f, &seen, name))
-                PUSH(a, f->symbols, (function_symbol){name, i, axis, put(f, &named, name)});
+            if (name && map_name_add(&f->cx.arena, &seen, name))
+                PUSH(a, f->symbols,
+                     (function_symbol){name, i, axis, !map_name_add(&f->cx.arena, &named, name)});
         }
     }
     f->sizes = NEW_ARRAY(a, int64_t, f->symbols.count);

@@ -285,10 +285,8 @@ bool json_check_object(const json_document *doc, const cJSON *item, const char *
         return json_expected(doc, item, what, "an object");
     map seen = {0};
     for (cJSON *member = item->child; member; member = member->next) {
-        void **slot = map_slot(&doc->cx->arena, &seen, member->string, strlen(member->string));
-        if (*slot)
+        if (!map_name_add(&doc->cx->arena, &seen, member->string))
             return repeated(doc, member);
-        *slot = member;
     }
     return true;
 }

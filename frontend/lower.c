@@ -6,7 +6,6 @@
 #include "passes/differentiate.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 /* Which of the available inputs have turned out to be needed at compile time. */
 typedef struct needs {
@@ -35,16 +34,6 @@ typedef struct lowering {
     expander expander;
 } lowering;
 
-static void *get(const map *m, const char *name)
-{
-    return map_get(m, name, strlen(name));
-}
-
-static void put(lowering *l, map *m, const char *name, const void *value)
-{
-    *map_slot(&l->cx->arena, m, name, strlen(name)) = (void *)value;
-}
-
 static const char *symbol_of(lowering *l, const model_port *input, int axis)
 {
     return model_extent_symbol(&l->cx->arena, input, axis);
@@ -60,19 +49,21 @@ static void index_names(lowering *l)
     const model_graph *g = &l->model->graph;
     const model_options *options = l->options;
     for (int i = 0; i < g->constants.count; i++)
-        put(l, &l->constants, g->constants.at[i].name, &g->constants.at[i]);
+        map_name_put(&l->cx->arena, &l->constants, g->constants.at[i].name, &g->constants.at[i]);
     for (int i = 0; i < options->available.count; i++)
-        put(l, &l->available, options->available.at[i].name, &options->available.at[i].tensor);
+        map_name_put(&l->cx->arena, &l->available, options->available.at[i].name,
+                     &options->available.at[i].tensor);
     for (int i = 0; i < g->inputs.count; i++) {
         const model_port *input = &g->inputs.at[i];
-        put(l, &l->inputs, input->name, input);
+        map_name_put(&l->cx->arena, &l->inputs, input->name, input);
         for (int axis = 0; input->has_shape && axis < input->rank; axis++) {
             const char *symbol = symbol_of(l, input, axis);
             symbol_range open = {.hi = DIM_SYMBOL_LIMIT};
-            if (!symbol || get(&l->ranges, symbol))
+            if (!symbol || map_name_get(&l->ranges, symbol))
                 continue;
             PUSH(&l->cx->arena, l->symbols, symbol);
-            put(l, &l->ranges, symbol, arena_copy(&l->cx->arena, &open, sizeof open));
+            map_name_put(&l->cx->arena, &l->ranges, symbol,
+                         arena_copy(&l->cx->arena, &open, sizeof open));
         }
     }
 }
@@ -90,7 +81,7 @@ static void apply_options(lowering *l)
 {
     for (int i = 0; i < l->options->dims.count; i++) {
         const model_dim_range *wanted = &l->options->dims.at[i];
-        symbol_range *range = get(&l->ranges, wanted->name);
+        symbol_range *range = map_name_get(&l->ranges, wanted->name);
         if (!range)
             ir_fail(l->cx, l->origin, "--dim names '%s', but no input has that dimension; %s",
                     wanted->name,
@@ -102,13 +93,13 @@ static void apply_options(lowering *l)
     }
     for (int i = 0; i < l->options->constants.count; i++) {
         const model_binding *binding = &l->options->constants.at[i];
-        if (!get(&l->inputs, binding->name))
+        if (!map_name_get(&l->inputs, binding->name))
             ir_fail(l->cx, l->origin,
                     "--const names '%s', which is no input; `tgcc check` lists them",
                     binding->name);
-        else if (get(&l->given, binding->name))
+        else if (map_name_get(&l->given, binding->name))
             ir_fail(l->cx, l->origin, "--const names '%s' twice; keep one", binding->name);
-        put(l, &l->given, binding->name, &binding->tensor);
+        map_name_put(&l->cx->arena, &l->given, binding->name, &binding->tensor);
     }
 }
 
@@ -117,14 +108,14 @@ static void find_states(lowering *l)
     l->states = state_find_pairs(l->cx, l->model, l->options);
     for (const state_pair *s = l->states.at; s < l->states.at + l->states.count; s++) {
         const model_port *input = &l->model->graph.inputs.at[s->input];
-        put(l, &l->state_inputs, s->names.input, s);
-        put(l, &l->state_outputs, s->names.output, s);
+        map_name_put(&l->cx->arena, &l->state_inputs, s->names.input, s);
+        map_name_put(&l->cx->arena, &l->state_outputs, s->names.output, s);
         /* Its value changes from call to call, and so must decide nothing now. */
-        put(l, &l->available, input->name, NULL);
-        put(l, &l->constants, input->name, NULL);
+        map_name_put(&l->cx->arena, &l->available, input->name, NULL);
+        map_name_put(&l->cx->arena, &l->constants, input->name, NULL);
         for (int axis = 0; input->has_shape && axis < input->rank; axis++)
             if (symbol_of(l, input, axis))
-                ((symbol_range *)get(&l->ranges, symbol_of(l, input, axis)))->kept = true;
+                ((symbol_range *)map_name_get(&l->ranges, symbol_of(l, input, axis)))->kept = true;
     }
 }
 
@@ -140,7 +131,8 @@ static bool fits(lowering *l, const model_port *input, const ir_tensor *t)
     for (int axis = 0; axis < t->rank; axis++) {
         const char *symbol = symbol_of(l, input, axis);
         int64_t size = t->shape[axis];
-        if (symbol ? !narrow(get(&l->ranges, symbol), size, size) : input->shape[axis].size != size)
+        if (symbol ? !narrow(map_name_get(&l->ranges, symbol), size, size)
+                   : input->shape[axis].size != size)
             return false;
     }
     return true;
@@ -152,8 +144,8 @@ static ir_type declared_type(lowering *l, const model_port *input)
     for (int axis = 0; axis < type.shape.rank; axis++) {
         const char *symbol = symbol_of(l, input, axis);
         int64_t size = input->shape[axis].size;
-        symbol_range range =
-            symbol ? *(symbol_range *)get(&l->ranges, symbol) : (symbol_range){size, size, false};
+        symbol_range range = symbol ? *(symbol_range *)map_name_get(&l->ranges, symbol)
+                                    : (symbol_range){size, size, false};
         type.shape.at[axis] =
             range.lo == range.hi
                 ? dim_const(l->cx, range.lo)
@@ -175,12 +167,12 @@ static void bind_shape(lowering *l, const model_port *input, const ir_tensor *t)
 static ir_value input_value(lowering *l, ir_builder *b, const model_port *input)
 {
     ir_set_origin(b, origin_of(l, input));
-    const ir_tensor *given = get(&l->given, input->name);
+    const ir_tensor *given = map_name_get(&l->given, input->name);
     if (given)
         return any_constant(b, given);
-    if (get(&l->constants, input->name))
+    if (map_name_get(&l->constants, input->name))
         return NULL;
-    const ir_tensor *available = get(&l->available, input->name);
+    const ir_tensor *available = map_name_get(&l->available, input->name);
     bool typed = input->has_dtype && input->has_shape;
     if (!typed && !available)
         return ir_poison(b, "input '%s' has no %s; declare it, or bind the input with --const",
@@ -188,8 +180,8 @@ static ir_value input_value(lowering *l, ir_builder *b, const model_port *input)
     ir_type type = typed ? declared_type(l, input) : ir_tensor_type(l->cx, available);
     ir_value x = any_input(b, input->name, &type);
     ir_value parameter = interleave(b, x);
-    *map_slot(&l->cx->arena, &l->expander.inputs, &parameter, sizeof(ir_value)) = (void *)input;
-    put(l, &l->complex_ports, input->name, is_complex(x) ? input : NULL);
+    map_address_put(&l->cx->arena, &l->expander.inputs, parameter, input);
+    map_name_put(&l->cx->arena, &l->complex_ports, input->name, is_complex(x) ? input : NULL);
     return x;
 }
 
@@ -206,15 +198,15 @@ static void define_inputs(lowering *l, expand_site *site, const needs *needed)
     const model_graph *g = &l->model->graph;
     for (int i = 0; i < g->inputs.count; i++) {
         const model_port *input = &g->inputs.at[i];
-        const ir_tensor *given = get(&l->given, input->name);
-        const ir_tensor *available = get(&l->available, input->name);
-        if (!given && available && (needed->values[i] || get(&l->constants, input->name)))
-            put(l, &l->given, input->name, given = available);
+        const ir_tensor *given = map_name_get(&l->given, input->name);
+        const ir_tensor *available = map_name_get(&l->available, input->name);
+        if (!given && available && (needed->values[i] || map_name_get(&l->constants, input->name)))
+            map_name_put(&l->cx->arena, &l->given, input->name, given = available);
         if (given || (available && needed->shapes))
             bind_shape(l, input, given ? given : available);
     }
     for (int i = 0; i < g->inputs.count; i++)
-        if (!get(&l->state_inputs, g->inputs.at[i].name))
+        if (!map_name_get(&l->state_inputs, g->inputs.at[i].name))
             define_input(l, site, &g->inputs.at[i]);
     for (state_pair *s = l->states.at; s < l->states.at + l->states.count; s++)
         s->now = define_input(l, site, &g->inputs.at[s->input]);
@@ -250,7 +242,7 @@ static void define_outputs(lowering *l, ir_builder *b, const ir_value *values)
                       output->name);
             continue;
         }
-        if (get(&seen, output->name))
+        if (map_name_get(&seen, output->name))
             ir_poison(b, "output '%s' is listed twice; keep one", output->name);
         else if (output->has_dtype && output->dtype != values[i]->type.dtype)
             ir_poison(b, "output '%s' is declared as %s, but its node gives %s; add a Cast",
@@ -259,9 +251,10 @@ static void define_outputs(lowering *l, ir_builder *b, const ir_value *values)
         else if (contradicts(output, &values[i]->type.shape))
             ir_poison(b, "output '%s' is %s, and not of the shape declared; correct or omit that",
                       output->name, ir_type_text(l->cx, &values[i]->type));
-        put(l, &seen, output->name, output);
-        put(l, &l->complex_ports, output->name, is_complex(values[i]) ? output : NULL);
-        if (!get(&l->state_outputs, output->name))
+        map_name_put(&l->cx->arena, &seen, output->name, output);
+        map_name_put(&l->cx->arena, &l->complex_ports, output->name,
+                     is_complex(values[i]) ? output : NULL);
+        if (!map_name_get(&l->state_outputs, output->name))
             ir_output(b, output->name, interleave(b, values[i]));
     }
     state_define_outputs(&l->expander, b, &l->states, values);
@@ -350,7 +343,7 @@ static void find_needs(ir_context *cx, const model *m, const model_options *opti
 static void mark_complex_ports(const lowering *l, int count, ir_port *ports)
 {
     for (int i = 0; i < count; i++)
-        ports[i].is_complex = get(&l->complex_ports, ports[i].name) != NULL;
+        ports[i].is_complex = map_name_get(&l->complex_ports, ports[i].name) != NULL;
 }
 
 const ir_graph *model_lower(ir_context *cx, const model *m, const model_options *options)

@@ -90,3 +90,8 @@ const char *model_extent_symbol(arena *a, const model_port *input, int axis)
         return extent->symbol;
     return arena_printf(a, "%s_dim%d", input->name, axis);
 }
+
+bool model_is_default_domain(const char *domain)
+{
+    return !domain || !*domain || strcmp(domain, "ai.onnx") == 0;
+}

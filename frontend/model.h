@@ -145,6 +145,8 @@ const char *model_onnx_dtype_name(int64_t number);
  * fixed extent. */
 const char *model_extent_symbol(arena *a, const model_port *input, int axis);
 
+bool model_is_default_domain(const char *domain);
+
 /* --dim: lo == hi fixes it. */
 typedef struct model_dim_range {
     const char *name;

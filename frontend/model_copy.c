@@ -94,9 +94,9 @@ static model_attrs copy_attrs(model_copier *c, const model_attrs *attrs)
 /* Where the new domain of a function of this name is kept. */
 static void **function_slot(model_copier *c, const char *domain, const char *name)
 {
-    bool standard = !domain || strcmp(domain, "ai.onnx") == 0;
+    bool standard = model_is_default_domain(domain);
     const char *key = arena_printf(&c->cx->arena, "%s::%s", standard ? "" : domain, name);
-    return map_slot(&c->cx->arena, &c->functions, key, strlen(key));
+    return map_name_slot(&c->cx->arena, &c->functions, key);
 }
 
 static model_node copy_node(model_copier *c, const model_node *node)

@@ -3,8 +3,6 @@
 
 #include "ir/custom.h"
 
-#include <string.h>
-
 static const tg_compile_options defaults;
 
 bool options_present(ir_context *cx, const void *argument, const char *name)
@@ -62,7 +60,7 @@ static bool add_function(ir_context *cx, const tg_custom_binding *given)
 {
     if (!given->name || !given->function)
         return ir_fail(cx, NULL, "a name or an address in options.functions is NULL");
-    if (map_get(&cx->functions, given->name, strlen(given->name)))
+    if (map_name_get(&cx->functions, given->name))
         return ir_fail(cx, NULL, "function '%s' is given twice; keep one", given->name);
     ir_provide_function(cx, given->name, given->function);
     return true;

@@ -44,16 +44,14 @@ typedef struct definition {
     bool is_input;
 } definition;
 
-typedef struct namespace
-{
-    struct namespace *outer;
+typedef struct name_scope {
+    struct name_scope *outer;
     resolved_graph *graph;
     map definitions, captured;
     model_names defined;
-}
-namespace;
+} name_scope;
 
-static const resolved_graph *resolve_graph(resolver *r, const model_graph *g, namespace *outer);
+static const resolved_graph *resolve_graph(resolver *r, const model_graph *g, name_scope *outer);
 
 ir_origin *resolve_origin(ir_context *cx, const model *m, const ir_origin *origin)
 {
@@ -75,22 +73,21 @@ static bool report(resolver *r, const ir_origin *origin, const char *format, ...
     return false;
 }
 
-static void count_name(const namespace *names, const char *name)
+static void count_name(const name_scope *names, const char *name)
 {
     names->graph->steps += 1 + (int64_t)(strlen(name) / IR_LETTERS_PER_STEP);
 }
 
 static void count_weights(resolver *r, const ir_tensor *t)
 {
-    void **seen = map_slot(r->a, &r->weights, &t->data, sizeof t->data);
-    r->result.weight_bytes += *seen ? 0 : (double)ir_tensor_bytes(t);
-    *seen = r;
+    if (map_address_add(r->a, &r->weights, t->data))
+        r->result.weight_bytes += (double)ir_tensor_bytes(t);
 }
 
-static void define(resolver *r, namespace *names, const char *name, definition meaning,
+static void define(resolver *r, name_scope *names, const char *name, definition meaning,
                    const ir_origin *origin)
 {
-    void **slot = map_slot(r->a, &names->definitions, name, strlen(name));
+    void **slot = map_name_slot(r->a, &names->definitions, name);
     const definition *earlier = *slot;
     bool stands_in = earlier && earlier->is_input && !meaning.is_input && !meaning.producer;
     count_name(names, name);
@@ -112,20 +109,18 @@ static const char *advice(resolver *r, const model_names *known, const char *wro
 }
 
 /* The node of this graph that makes the value, if any. A name from outside becomes a capture. */
-static vertex *use(resolver *r, namespace *names, const char *name, const ir_origin *origin)
+static vertex *use(resolver *r, name_scope *names, const char *name, const ir_origin *origin)
 {
     size_t size = strlen(name);
     count_name(names, name);
-    for (const namespace *owner = names; owner; owner = owner->outer) {
+    for (const name_scope *owner = names; owner; owner = owner->outer) {
         const definition *found = map_get(&owner->definitions, name, size);
         if (!found)
             continue;
         if (owner == names)
             return found->producer;
-        void **seen = map_slot(r->a, &names->captured, name, size);
-        if (!*seen)
+        if (map_add(r->a, &names->captured, name, size))
             PUSH(r->a, names->graph->captures, name);
-        *seen = names;
         return NULL;
     }
     report(r, origin, "'%s' is not defined; %s", name,
@@ -135,9 +130,9 @@ static vertex *use(resolver *r, namespace *names, const char *name, const ir_ori
 
 static operator_use *find_operator(resolver *r, const char *domain, const char *op)
 {
-    bool foreign = domain && *domain && strcmp(domain, "ai.onnx") != 0;
-    const char *name = foreign ? arena_printf(r->a, "%s::%s", domain, op) : op;
-    void **slot = map_slot(r->a, &r->operators, name, strlen(name));
+    const char *name =
+        model_is_default_domain(domain) ? op : arena_printf(r->a, "%s::%s", domain, op);
+    void **slot = map_name_slot(r->a, &r->operators, name);
     if (!*slot) {
         operator_use *fresh = *slot = NEW(r->a, operator_use);
         *fresh = (operator_use){.name = name};
@@ -160,10 +155,8 @@ static bool may_nest(resolver *r, const ir_origin *origin)
 
 static void allow_attribute(resolver *r, resolved_function *f, const char *name)
 {
-    void **slot = map_slot(r->a, &f->attributes, name, strlen(name));
-    if (!*slot)
+    if (map_name_add(r->a, &f->attributes, name))
         PUSH(r->a, f->attribute_names, name);
-    *slot = f;
 }
 
 static bool check_attributes(resolver *r, const resolved_function *f, const resolved_node *node)
@@ -171,7 +164,7 @@ static bool check_attributes(resolver *r, const resolved_function *f, const reso
     bool ok = true;
     for (int i = 0; i < node->source->attrs.count; i++) {
         const char *name = node->source->attrs.at[i].name;
-        if (!map_get(&f->attributes, name, strlen(name)))
+        if (!map_name_get(&f->attributes, name))
             ok = report(r, &node->origin, "the function has no attribute '%s'; %s", name,
                         advice(r, &f->attribute_names, name, "declare it there, or leave it out"));
     }
@@ -216,7 +209,7 @@ static void resolve_operator(resolver *r, resolved_node *node)
     }
 }
 
-static void resolve_bodies(resolver *r, namespace *names, resolved_node *node)
+static void resolve_bodies(resolver *r, name_scope *names, resolved_node *node)
 {
     const model_attrs *attrs = &node->source->attrs;
     node->bodies = NEW_ARRAY(r->a, const resolved_graph *, attrs->count);
@@ -238,7 +231,7 @@ static void resolve_bodies(resolver *r, namespace *names, resolved_node *node)
     }
 }
 
-static void link_producers(resolver *r, namespace *names, vertex *v, const model_names *needed)
+static void link_producers(resolver *r, name_scope *names, vertex *v, const model_names *needed)
 {
     for (int i = 0; i < needed->count; i++) {
         vertex *producer = *needed->at[i] ? use(r, names, needed->at[i], &v->node.origin) : NULL;
@@ -303,7 +296,7 @@ static void sort_nodes(resolver *r, resolved_graph *graph, vertex *vertices, int
     report_cycles(r, vertices, count);
 }
 
-static void define_node(resolver *r, namespace *names, const model_node *source, vertex *v)
+static void define_node(resolver *r, name_scope *names, const model_node *source, vertex *v)
 {
     v->node.source = source;
     names->graph->steps +=
@@ -319,9 +312,9 @@ static void define_node(resolver *r, namespace *names, const model_node *source,
             define(r, names, source->outputs.at[i], (definition){.producer = v}, origin);
 }
 
-static const resolved_graph *resolve_graph(resolver *r, const model_graph *g, namespace *outer)
+static const resolved_graph *resolve_graph(resolver *r, const model_graph *g, name_scope *outer)
 {
-    namespace names = {.outer = outer, .graph = NEW(r->a, resolved_graph)};
+    name_scope names = {.outer = outer, .graph = NEW(r->a, resolved_graph)};
     names.graph->source = g;
     vertex *vertices = NEW_ARRAY(r->a, vertex, g->nodes.count);
     for (int i = 0; i < g->inputs.count; i++)

@@ -15,25 +15,6 @@ typedef struct pairing {
     state_pairs pairs;
 } pairing;
 
-static const void *get(const map *m, const char *name)
-{
-    return map_get(m, name, strlen(name));
-}
-
-static void put(pairing *p, map *m, const char *name, const void *value)
-{
-    *map_slot(&p->cx->arena, m, name, strlen(name)) = (void *)value;
-}
-
-/* False if it was claimed before. */
-static bool claim(pairing *p, const model_port *port)
-{
-    void **slot = map_slot(&p->cx->arena, &p->paired, &port, sizeof(const model_port *));
-    bool was_free = !*slot;
-    *slot = p;
-    return was_free;
-}
-
 static const char *missing(pairing *p, const char *kind, const char *name, const model_port *ports,
                            int count)
 {
@@ -51,16 +32,18 @@ static const char *missing(pairing *p, const char *kind, const char *name, const
 static const char *pairing_fault(pairing *p, const model_state *s)
 {
     const model_graph *g = &p->model->graph;
-    if (!get(&p->outputs, s->output) && get(&p->inputs, s->output) && get(&p->outputs, s->input))
+    if (!map_name_get(&p->outputs, s->output) && map_name_get(&p->inputs, s->output) &&
+        map_name_get(&p->outputs, s->input))
         return "swap the two names";
-    if (!get(&p->outputs, s->output))
+    if (!map_name_get(&p->outputs, s->output))
         return missing(p, "output", s->output, g->outputs.at, g->outputs.count);
-    if (!get(&p->inputs, s->input))
+    if (!map_name_get(&p->inputs, s->input))
         return missing(p, "input", s->input, g->inputs.at, g->inputs.count);
-    if (s->initial && !get(&p->constants, s->initial))
+    if (s->initial && !map_name_get(&p->constants, s->initial))
         return arena_printf(&p->cx->arena, "there is no constant '%s' for it to start as",
                             s->initial);
-    if (!claim(p, get(&p->outputs, s->output)) || !claim(p, get(&p->inputs, s->input)))
+    if (!map_address_add(&p->cx->arena, &p->paired, map_name_get(&p->outputs, s->output)) ||
+        !map_address_add(&p->cx->arena, &p->paired, map_name_get(&p->inputs, s->input)))
         return "one of them is state already, or is bound by --const; keep one use of each";
     return NULL;
 }
@@ -74,10 +57,11 @@ static void add_pair(pairing *p, model_state s)
         return;
     }
     const model_graph *g = &p->model->graph;
-    const model_port *input = get(&p->inputs, s.input), *output = get(&p->outputs, s.output);
+    const model_port *input = map_name_get(&p->inputs, s.input),
+                     *output = map_name_get(&p->outputs, s.output);
     PUSH(&p->cx->arena, p->pairs,
          (state_pair){s, (int)(input - g->inputs.at), (int)(output - g->outputs.at),
-                      .initial = get(&p->constants, s.initial ? s.initial : s.input)});
+                      .initial = map_name_get(&p->constants, s.initial ? s.initial : s.input)});
 }
 
 bool state_check_pattern(ir_context *cx, const model_state *pattern)
@@ -121,13 +105,14 @@ state_pairs state_find_pairs(ir_context *cx, const model *m, const model_options
     const model_graph *g = &m->graph;
     pairing p = {.cx = cx, .model = m};
     for (int i = 0; i < g->inputs.count; i++)
-        put(&p, &p.inputs, g->inputs.at[i].name, &g->inputs.at[i]);
+        map_name_put(&cx->arena, &p.inputs, g->inputs.at[i].name, &g->inputs.at[i]);
     for (int i = 0; i < g->outputs.count; i++)
-        put(&p, &p.outputs, g->outputs.at[i].name, &g->outputs.at[i]);
+        map_name_put(&cx->arena, &p.outputs, g->outputs.at[i].name, &g->outputs.at[i]);
     for (int i = 0; i < g->constants.count; i++)
-        put(&p, &p.constants, g->constants.at[i].name, &g->constants.at[i].tensor);
+        map_name_put(&cx->arena, &p.constants, g->constants.at[i].name, &g->constants.at[i].tensor);
     for (int i = 0; i < options->constants.count; i++)
-        claim(&p, get(&p.inputs, options->constants.at[i].name));
+        map_address_add(&cx->arena, &p.paired,
+                        map_name_get(&p.inputs, options->constants.at[i].name));
     for (int i = 0; i < m->states.count; i++)
         add_pair(&p, m->states.at[i]);
     for (int i = 0; i < options->states.count; i++)
@@ -169,7 +154,7 @@ static const char *growth_fault(ir_context *cx, const state_pair *pair, ir_value
         bytes *= (double)MAX(room.shape.at[axis]->constant, 1);
         if (dim_is_const(d))
             continue;
-        void **known = map_slot(&cx->arena, lengths, &d, sizeof(dim));
+        void **known = map_address_slot(&cx->arena, lengths, d);
         if (*known && *known != after)
             return arena_printf(&cx->arena, "another state makes '%s' %s; give each its own name",
                                 d->name, dim_text(*known));

@@ -75,8 +75,7 @@ bool tensor_convert(ir_context *cx, const ir_origin *origin, const char *name, i
             return ir_fail(cx, origin,
                            "the model's '%s' is %s, which cannot hold value %" PRId64
                            " (%.17g) of this %s tensor",
-                           name, ir_dtypes[dtype].name, i,
-                           ir_bits_to_double(from.dtype, ir_tensor_get(&from, i)),
+                           name, ir_dtypes[dtype].name, i, ir_tensor_number(&from, i),
                            ir_dtypes[t->dtype].name);
         ir_tensor_set(&to, i * step, bits);
     }

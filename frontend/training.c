@@ -6,7 +6,6 @@
 #include "ir/suggest.h"
 
 #include <fnmatch.h>
-#include <string.h>
 
 typedef struct editor {
     ir_context *cx;
@@ -20,23 +19,9 @@ typedef struct candidates {
     model_names floats;
 } candidates;
 
-static bool has(const map *set, const char *name)
-{
-    return map_get(set, name, strlen(name)) != NULL;
-}
-
-/* False if it was there already. */
-static bool insert(const editor *e, map *set, const char *name)
-{
-    void **slot = map_slot(&e->cx->arena, set, name, strlen(name));
-    bool fresh = !*slot;
-    *slot = set;
-    return fresh;
-}
-
 static void offer(const editor *e, candidates *c, const char *name, bool is_float)
 {
-    if (insert(e, &c->all, name) && is_float)
+    if (map_name_add(&e->cx->arena, &c->all, name) && is_float)
         PUSH(&e->cx->arena, c->floats, name);
 }
 
@@ -66,12 +51,12 @@ static model_names choose(const editor *e, const candidates *c, const model_name
     model_names chosen = {0};
     map seen = {0};
     for (const char *const *word = words->at; word && word < words->at + words->count; word++) {
-        bool exact = has(&c->all, *word), found = exact;
-        if (exact && insert(e, &seen, *word))
+        bool exact = map_name_get(&c->all, *word), found = exact;
+        if (exact && map_name_add(&e->cx->arena, &seen, *word))
             PUSH(&e->cx->arena, chosen, *word);
         for (int i = 0; i < c->floats.count && !exact; i++) {
             bool matches = fnmatch(*word, c->floats.at[i], 0) == 0;
-            if (matches && insert(e, &seen, c->floats.at[i]))
+            if (matches && map_name_add(&e->cx->arena, &seen, c->floats.at[i]))
                 PUSH(&e->cx->arena, chosen, c->floats.at[i]);
             found |= matches;
         }
@@ -101,13 +86,13 @@ static map add_weight_inputs(const editor *e, const model_names *words)
     offer_constants(e, &weights);
     model_names names = choose(e, &weights, words, "--unfreeze", "named weight");
     for (int i = 0; i < names.count; i++)
-        insert(e, &thawed, names.at[i]);
+        map_name_add(&e->cx->arena, &thawed, names.at[i]);
     g->inputs.count = 0;
     for (int i = 0; i < old.inputs.count; i++)
-        if (!has(&thawed, old.inputs.at[i].name))
+        if (!map_name_get(&thawed, old.inputs.at[i].name))
             PUSH(&e->cx->arena, g->inputs, old.inputs.at[i]);
     for (int i = 0; i < old.constants.count; i++)
-        if (has(&thawed, old.constants.at[i].name))
+        if (map_name_get(&thawed, old.constants.at[i].name))
             PUSH(&e->cx->arena, g->inputs, port_of(&old.constants.at[i]));
     return thawed;
 }
@@ -119,10 +104,11 @@ static void drop_constants(const editor *e, const map *thawed, const model_optio
     state_pairs states = state_find_pairs(e->cx, e->model, options);
     map kept = {0};
     for (int i = 0; i < states.count; i++)
-        insert(e, &kept, states.at[i].names.input);
+        map_name_add(&e->cx->arena, &kept, states.at[i].names.input);
     g->constants.count = 0;
     for (int i = 0; i < old.constants.count; i++)
-        if (!has(thawed, old.constants.at[i].name) || has(&kept, old.constants.at[i].name))
+        if (!map_name_get(thawed, old.constants.at[i].name) ||
+            map_name_get(&kept, old.constants.at[i].name))
             PUSH(&e->cx->arena, g->constants, old.constants.at[i]);
 }
 
@@ -142,7 +128,7 @@ static void add_gradients(const editor *e, const model_options *options)
     model_graph *g = &e->model->graph, old = *g;
     candidates values = {0};
     offer_values(e, &values);
-    if (!has(&values.all, options->grad))
+    if (!map_name_get(&values.all, options->grad))
         refuse_loss(e, options->grad);
     model_names names = choose(e, &values, &options->wrt, "--wrt", "input or named weight");
     model_node node = {.op = "Grad", .origin.node = "--grad"};
@@ -154,7 +140,7 @@ static void add_gradients(const editor *e, const model_options *options)
     PUSH(a, node.inputs, options->grad);
     for (int i = 0; i < names.count; i++) {
         const char *result = arena_printf(a, "grad_%s", names.at[i]);
-        if (has(&values.all, result))
+        if (map_name_get(&values.all, result))
             ir_fail(e->cx, e->origin, "--grad adds '%s', but the model has that name; rename it",
                     result);
         PUSH(a, node.inputs, names.at[i]);

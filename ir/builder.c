@@ -44,10 +44,8 @@ const ir_origin *ir_get_origin(const ir_builder *b)
 static void blame(ir_builder *b, const char *format, va_list args) PRINTF_LIKE(2, 0);
 static void blame(ir_builder *b, const char *format, va_list args)
 {
-    void **blamed = map_slot(&b->cx->arena, &b->blamed, &b->origin, sizeof b->origin);
-    if (!*blamed)
+    if (map_address_add(&b->cx->arena, &b->blamed, b->origin))
         ir_vfail(b->cx, b->origin, format, args);
-    *blamed = b;
 }
 
 ir_value ir_poison(ir_builder *b, const char *format, ...)

@@ -4,8 +4,6 @@
 
 #include "ir/emit.h"
 
-#include <string.h>
-
 void ir_custom(ir_builder *b, const char *function, int n_operands, const ir_value *operands,
                unsigned updated, int n_types, const ir_type *types, ir_value *results)
 {
@@ -40,14 +38,14 @@ int ir_place_of_result(const ir_node *call, int result)
 
 void ir_provide_function(ir_context *cx, const char *name, ir_function function)
 {
-    *map_slot(&cx->arena, &cx->functions, name, strlen(name)) =
-        arena_copy(&cx->arena, (const void *)&function, sizeof function);
+    map_name_put(&cx->arena, &cx->functions, name,
+                 arena_copy(&cx->arena, (const void *)&function, sizeof function));
 }
 
 ir_function ir_find_function(ir_context *cx, const ir_node *call)
 {
     const char *name = call->attrs.custom.function;
-    const ir_function *found = (const ir_function *)map_get(&cx->functions, name, strlen(name));
+    const ir_function *found = (const ir_function *)map_name_get(&cx->functions, name);
     if (!found)
         ir_fail(cx, call->origin,
                 "there is no function '%s' to call in this process; compile the model to an object "

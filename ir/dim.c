@@ -100,7 +100,7 @@ dim dim_const(ir_context *cx, int64_t value)
 /* The symbol of that name, which is made from `node` if there is none yet. */
 static dim named(ir_context *cx, const char *name, struct dim_node node)
 {
-    void **slot = map_slot(&cx->arena, &cx->symbol_names, name, strlen(name));
+    void **slot = map_name_slot(&cx->arena, &cx->symbol_names, name);
     if (!*slot) {
         node.cx = cx;
         node.kind = DIM_SYMBOL;
@@ -134,7 +134,7 @@ dim dim_found_symbol(const char *name, dim limit)
 {
     ir_context *cx = limit->cx;
     const char *unique = name;
-    for (int n = cx->symbols.count; map_get(&cx->symbol_names, unique, strlen(unique)); n++)
+    for (int n = cx->symbols.count; map_name_get(&cx->symbol_names, unique); n++)
         unique = arena_printf(&cx->arena, "%s%d", name, n);
     struct dim_node node = {.hi = limit->hi, .moment = dim_latest_moment(cx) + 1, .a = limit};
     return named(cx, unique, node);

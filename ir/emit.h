@@ -56,8 +56,6 @@ void ir_add_guard(ir_builder *b, ir_guard guard);
 bool ir_assures_le(const ir_builder *b, dim x, dim y);
 /* x with a shape of its own rank, each extent of which is required to equal x's. */
 ir_value ir_conform(ir_builder *b, ir_value x, const ir_shape *shape);
-/* Of two extents that are required equal, the one to go on with. */
-dim ir_plainer(dim x, dim y);
 
 /* Each gives a value equal to the typed draft's, or NULL. */
 ir_value ir_simplify(ir_builder *b, const ir_node *draft);

@@ -52,9 +52,8 @@ static double joined_bytes(ir_builder *b, const ir_node *node)
     double bytes = 0;
     for (int i = 0; i < node->n_operands; i++) {
         ir_value x = node->operands[i];
-        void **slot = map_slot(&b->cx->arena, &seen, &x, sizeof x);
-        bytes += *slot ? 0 : MIN(bytes_of(&x->type), ir_knowledge_of(x)->source_bytes);
-        *slot = b;
+        if (map_address_add(&b->cx->arena, &seen, x))
+            bytes += MIN(bytes_of(&x->type), ir_knowledge_of(x)->source_bytes);
     }
     return bytes;
 }

@@ -83,3 +83,14 @@ bool ir_guard_is_due(const ir_graph *g, const ir_guard *guard, const ir_node *me
     int moment = guard->nonnegative->moment;
     return measure ? moment == measure->attrs.symbol->moment : moment < g->first_found;
 }
+
+const int *ir_count_references(const ir_graph *g)
+{
+    int *references = NEW_ARRAY(&g->cx->arena, int, g->n_values);
+    for (int i = 0; i < g->nodes.count; i++)
+        for (int j = 0; j < g->nodes.at[i]->n_operands; j++)
+            references[g->nodes.at[i]->operands[j]->id]++;
+    for (int i = 0; i < g->outputs.count; i++)
+        references[g->outputs.at[i].value->id]++;
+    return references;
+}

@@ -162,4 +162,7 @@ bool ir_guard_is_due(const ir_graph *g, const ir_guard *guard, const ir_node *me
 /* Checks every invariant of the graph and its bodies; a breach is recorded as an internal error. */
 bool ir_verify(const ir_graph *g);
 
+/* How often each value, by id, is an operand or an output. */
+const int *ir_count_references(const ir_graph *g);
+
 #endif

@@ -120,9 +120,7 @@ static bool copy_as(const interpreter *in, ir_value x, const ir_tensor *from, ir
     if (!allocate_value(in, x, dtype, to))
         return false;
     for (int64_t i = 0, count = ir_tensor_count(to); i < count; i++)
-        ir_tensor_set(
-            to, i,
-            ir_bits_from_double(dtype, ir_bits_to_double(from->dtype, ir_tensor_get(from, i))));
+        ir_tensor_set(to, i, ir_bits_from_double(dtype, ir_tensor_number(from, i)));
     return true;
 }
 

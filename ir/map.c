@@ -45,3 +45,51 @@ void **map_slot(arena *a, map *m, const void *key, size_t size)
     }
     return &entry->value;
 }
+
+bool map_add(arena *a, map *m, const void *key, size_t size)
+{
+    void **slot = map_slot(a, m, key, size);
+    bool is_new = !*slot;
+    *slot = m;
+    return is_new;
+}
+
+void *map_name_get(const map *m, const char *name)
+{
+    return map_get(m, name, strlen(name));
+}
+
+void **map_name_slot(arena *a, map *m, const char *name)
+{
+    return map_slot(a, m, name, strlen(name));
+}
+
+void map_name_put(arena *a, map *m, const char *name, const void *value)
+{
+    *map_name_slot(a, m, name) = (void *)value;
+}
+
+bool map_name_add(arena *a, map *m, const char *name)
+{
+    return map_add(a, m, name, strlen(name));
+}
+
+void *map_address_get(const map *m, const void *address)
+{
+    return map_get(m, (const void *)&address, sizeof address);
+}
+
+void **map_address_slot(arena *a, map *m, const void *address)
+{
+    return map_slot(a, m, (const void *)&address, sizeof address);
+}
+
+void map_address_put(arena *a, map *m, const void *address, const void *value)
+{
+    *map_address_slot(a, m, address) = (void *)value;
+}
+
+bool map_address_add(arena *a, map *m, const void *address)
+{
+    return map_add(a, m, (const void *)&address, sizeof address);
+}

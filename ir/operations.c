@@ -156,7 +156,8 @@ static int intricacy(dim d)
     return dim_is_const(d) ? 0 : d->kind == DIM_SYMBOL ? 1 : 2;
 }
 
-dim ir_plainer(dim x, dim y)
+/* Of two extents that are required equal, the one to go on with. */
+static dim plainer(dim x, dim y)
 {
     if (intricacy(x) != intricacy(y))
         return intricacy(x) < intricacy(y) ? x : y;
@@ -209,7 +210,7 @@ bool ir_broadcast_shapes(ir_builder *b, const ir_shape *x, const ir_shape *y, ir
             !ir_require_eq(b, p, q, "shapes %s and %s do not broadcast: %s and %s must be equal",
                            text(b, x), text(b, y), dim_text(p), dim_text(q)))
             return false;
-        both.at[i] = dim_is(p, 1) ? q : ir_plainer(p, q);
+        both.at[i] = dim_is(p, 1) ? q : plainer(p, q);
     }
     *result = both;
     return true;
@@ -280,7 +281,7 @@ ir_value ir_concat(ir_builder *b, int count, const ir_value *parts, int axis)
         for (int i = 1; i < count; i++)
             for (int j = 0; j < shape.rank; j++)
                 if (may_equal(shape.at[j], parts[i]->type.shape.at[j]))
-                    shape.at[j] = ir_plainer(shape.at[j], parts[i]->type.shape.at[j]);
+                    shape.at[j] = plainer(shape.at[j], parts[i]->type.shape.at[j]);
         for (int i = 0; i < count; i++) {
             shape.at[axis] = parts[i]->type.shape.at[axis];
             fitted[i] = ir_conform(b, parts[i], &shape);
@@ -363,7 +364,7 @@ ir_value ir_dot(ir_builder *b, ir_value x, ir_value y)
 {
     ir_shape p = x->type.shape, q = y->type.shape, batch;
     if (p.rank >= 2 && q.rank >= 2 && may_equal(p.at[p.rank - 1], q.at[q.rank - 2])) {
-        dim depth = ir_plainer(p.at[p.rank - 1], q.at[q.rank - 2]);
+        dim depth = plainer(p.at[p.rank - 1], q.at[q.rank - 2]);
         x = conform_axis(b, x, p.rank - 1, depth);
         y = conform_axis(b, y, q.rank - 2, depth);
         p.rank -= 2;

@@ -6,11 +6,6 @@
 #include <math.h>
 #include <string.h>
 
-static bool is_signed(ir_dtype dtype)
-{
-    return ir_dtypes[dtype].kind == IR_KIND_SIGNED;
-}
-
 static unsigned width(ir_dtype dtype)
 {
     return dtype == IR_BOOL ? 1 : 8 * (unsigned)ir_dtypes[dtype].size;
@@ -28,12 +23,12 @@ static ir_bits top_bit(ir_dtype dtype)
 
 int64_t ir_integer_min(ir_dtype dtype)
 {
-    return is_signed(dtype) ? (int64_t)-top_bit(dtype) : 0;
+    return ir_is_signed(dtype) ? (int64_t)-top_bit(dtype) : 0;
 }
 
 uint64_t ir_integer_max(ir_dtype dtype)
 {
-    return all_ones(dtype) >> is_signed(dtype);
+    return all_ones(dtype) >> ir_is_signed(dtype);
 }
 
 /* An integer or a bool in 64 bits, with its sign if it has one. */
@@ -41,7 +36,7 @@ static uint64_t extend(ir_dtype dtype, ir_bits x)
 {
     if (dtype == IR_BOOL)
         return x != 0;
-    return is_signed(dtype) ? (x ^ top_bit(dtype)) - top_bit(dtype) : x;
+    return ir_is_signed(dtype) ? (x ^ top_bit(dtype)) - top_bit(dtype) : x;
 }
 
 static ir_bits pack_f32(float x)
@@ -105,7 +100,7 @@ static ir_bits convert(ir_dtype from, ir_dtype to, ir_bits x)
         return x;
     if (ir_is_float(from))
         return convert_float(unpack(from, x), to);
-    return convert_integer(extend(from, x), is_signed(from), to);
+    return convert_integer(extend(from, x), ir_is_signed(from), to);
 }
 
 /* A double has over twice an f32's digits, so rounding to it first changes no result but FMA's. */
@@ -172,7 +167,7 @@ static uint64_t multiply_fields(ir_dtype a_dtype, uint64_t a, ir_dtype b_dtype, 
 /* In 64 bits, which the caller cuts down. */
 static uint64_t integer_op(ir_op op, ir_dtype dtype, const ir_bits *x)
 {
-    bool has_sign = is_signed(dtype);
+    bool has_sign = ir_is_signed(dtype);
     uint64_t a = extend(dtype, x[0]);
     uint64_t b = ir_ops[op].arity > 1 ? extend(dtype, x[1]) : 0;
     bool less = has_sign ? (int64_t)a < (int64_t)b : a < b;

@@ -104,3 +104,8 @@ void ir_tensor_set(ir_tensor *t, int64_t i, ir_bits bits)
     int size = ir_dtypes[t->dtype].size;
     copy_element((char *)t->data + i * size, &bits, size);
 }
+
+double ir_tensor_number(const ir_tensor *t, int64_t i)
+{
+    return ir_bits_to_double(t->dtype, ir_tensor_get(t, i));
+}

@@ -31,6 +31,7 @@ ir_tensor ir_tensor_parts(const ir_tensor *t);
 /* Of a real tensor. */
 ir_bits ir_tensor_get(const ir_tensor *t, int64_t i);
 void ir_tensor_set(ir_tensor *t, int64_t i, ir_bits bits);
+double ir_tensor_number(const ir_tensor *t, int64_t i);
 
 /* These convert as IR_CONVERT does. */
 ir_bits ir_bits_from_double(ir_dtype dtype, double value);

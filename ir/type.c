@@ -22,6 +22,11 @@ bool ir_is_integer(ir_dtype dtype)
     return ir_dtypes[dtype].kind == IR_KIND_SIGNED || ir_dtypes[dtype].kind == IR_KIND_UNSIGNED;
 }
 
+bool ir_is_signed(ir_dtype dtype)
+{
+    return ir_dtypes[dtype].kind == IR_KIND_SIGNED;
+}
+
 bool ir_is_half(ir_dtype dtype)
 {
     return dtype == IR_F16 || dtype == IR_BF16;

@@ -45,6 +45,7 @@ extern const ir_dtype_row ir_dtypes[IR_PORT_DTYPE_COUNT];
 
 bool ir_is_float(ir_dtype dtype);
 bool ir_is_integer(ir_dtype dtype); /* not bool */
+bool ir_is_signed(ir_dtype dtype);  /* of the integers */
 /* f16 and bf16 are stored and converted; arithmetic on them happens in f32. */
 bool ir_is_half(ir_dtype dtype);
 bool ir_is_complex(ir_dtype dtype);

@@ -97,7 +97,7 @@ static range range_of_node(const ir_node *node, int reach)
     if (node->op == IR_CONST) {
         const ir_tensor *t = &node->attrs.tensor;
         for (int64_t i = 0, count = ir_tensor_count(t); i < count; i++) {
-            double value = ir_bits_to_double(t->dtype, ir_tensor_get(t, i));
+            double value = ir_tensor_number(t, i);
             r = united(r, (range){value, value});
         }
     } else if (node->op == IR_ADD || node->op == IR_SUB) {

@@ -36,7 +36,7 @@ static void find_merged_loops(finisher *f, const ir_graph *g)
         const ir_graph *body = node->attrs.bodies[0];
         merged_loop *loop = NEW(&g->cx->arena, merged_loop);
         loop->node = node;
-        *map_slot(&g->cx->arena, &f->by_node, &node, sizeof(const ir_node *)) = loop;
+        map_address_put(&g->cx->arena, &f->by_node, node, loop);
         *loop_slot(f, node, body) = loop;
         merged_loop *shorter = body->extends ? *loop_slot(f, node, body->extends) : NULL;
         if (shorter)

@@ -2,7 +2,6 @@
  * in two: the loop runs again, writing what is dear to compute on tapes, and a second loop reads
  * those backwards. diff_finish lets the first take the place of the original. */
 #include "passes/differentiate_internal.h"
-#include "passes/fuse.h"
 #include "passes/view.h"
 
 enum {
@@ -292,7 +291,7 @@ void diff_while_backward(ir_builder *b, const ir_node *node, const ir_value *cot
 {
     reversal r = {b, node, node->attrs.bodies[0], node->n_results,
                   .n_inputs = node->n_operands - 1};
-    r.references = count_references(r.body);
+    r.references = ir_count_references(r.body);
     find_active_inputs(&r, cotangents, wanted);
     if (r.active.count == 0)
         return;

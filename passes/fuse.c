@@ -157,6 +157,11 @@ static bool has_room(const use *u)
     return u->depth < MAX_JOB_DEPTH && u->job->size + u->copies <= MAX_JOB_SIZE;
 }
 
+/* A source of the result's size, with room for a bias but not for a second such source. */
+#define ABOUT_ONE_SOURCE 1.5
+/* Repeats are sums of ratios of likely sizes, so they need not come to 1 exactly. */
+#define ABOUT_ONCE 1.01
+
 static bool is_worth_recomputing(const fuser *f, ir_value x)
 {
     const facts *own = &f->facts[x->id];
@@ -177,9 +182,10 @@ static bool is_worth_recomputing(const fuser *f, ir_value x)
         return own->n_uses == 1 && direct && !own->uses->job->reduces;
     bool expands = own->sources * EXPANSION <= likely_elements(f, x);
     /* Reading one source again is no more than reading the result back. */
-    bool follows_one = is_elementwise(x->node) && own->sources < 1.5 * likely_elements(f, x);
+    bool follows_one =
+        is_elementwise(x->node) && own->sources < ABOUT_ONE_SOURCE * likely_elements(f, x);
     double allowed = expands ? TRIP_TO_MEMORY : follows_one ? TRIP_TO_CACHE : 0;
-    return repeat < 1.01 || (allowed > 0 && own->cost * (repeat - 1) <= allowed);
+    return repeat < ABOUT_ONCE || (allowed > 0 && own->cost * (repeat - 1) <= allowed);
 }
 
 /* The use by the job that runs first, if that job can store x in passing. */
@@ -230,7 +236,7 @@ fusion fuse(const ir_graph *g, const location *inputs, const location *outputs, 
                    .shared = NEW_ARRAY(a, bool, g->n_values)},
         .cx = g->cx,
         .facts = NEW_ARRAY(a, facts, g->n_values),
-        .references = count_references(g),
+        .references = ir_count_references(g),
         .inner = choose_inner_axes(g),
         .n_arrays = n_arrays,
         .position = g->nodes.count,

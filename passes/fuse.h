@@ -42,7 +42,5 @@ fusion fuse(const ir_graph *g, const location *inputs, const location *outputs, 
 bool is_short_reduction(const ir_node *node);
 /* A constant, or an IR_COPY of one that the weights hold ready-made. */
 bool lies_in_weights(ir_context *cx, const ir_node *node);
-/* How often each value, by id, is an operand or an output. */
-const int *count_references(const ir_graph *g);
 
 #endif

@@ -50,17 +50,6 @@ bool lies_in_weights(ir_context *cx, const ir_node *node)
            (node->op == IR_COPY && find_constant_view(cx, node->operands[0], &view));
 }
 
-const int *count_references(const ir_graph *g)
-{
-    int *references = NEW_ARRAY(&g->cx->arena, int, g->n_values);
-    for (int i = 0; i < g->nodes.count; i++)
-        for (int j = 0; j < g->nodes.at[i]->n_operands; j++)
-            references[g->nodes.at[i]->operands[j]->id]++;
-    for (int i = 0; i < g->outputs.count; i++)
-        references[g->outputs.at[i].value->id]++;
-    return references;
-}
-
 /* A reduction's epilogue is the longest run of elementwise work that leads only to one value. That
  * value is stored, so the reduction is computed once, with the epilogue on its accumulators. */
 static void find_epilogue(fuser *f, int position, int *member_of)

@@ -265,10 +265,8 @@ static void describe(forming *f)
         qsort(nodes.at, (size_t)nodes.count, sizeof(const ir_node *), compare_nodes);
     map seen = {0};
     for (int i = 0; i < nodes.count; i++) {
-        void **slot = map_slot(a, &seen, &nodes.at[i]->origin, sizeof(const ir_origin *));
-        if (!*slot)
+        if (map_address_add(a, &seen, nodes.at[i]->origin))
             PUSH(a, step->origins, nodes.at[i]->origin);
-        *slot = step;
     }
 }
 

@@ -165,7 +165,7 @@ static bool lower_update(block_builder *block, const ir_graph *g, const location
                          location *outputs, int count)
 {
     lowered *whole = block->whole;
-    const int *references = count_references(g);
+    const int *references = ir_count_references(g);
     const ir_port *now = &g->inputs.at[first], *next = &g->outputs.at[g->outputs.count - count];
     const location *present = &inputs[first];
     location *future = &outputs[g->outputs.count - count];

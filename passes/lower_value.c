@@ -35,7 +35,7 @@ term lower_store(const location *to, const point *p, term value)
 location constant_location(lowered *whole, ir_value x)
 {
     ir_context *cx = whole->cx;
-    location **known = (location **)map_slot(&cx->arena, &whole->constants, &x, sizeof(ir_value));
+    location **known = (location **)map_address_slot(&cx->arena, &whole->constants, x);
     if (!*known) {
         bool packed = x->node->op == IR_COPY;
         layout l = packed ? layout_of_copy(x->node) : layout_row_major(x->type.shape.rank);

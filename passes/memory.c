@@ -156,10 +156,8 @@ static dim pack_symbolic(timeline *t, dim end)
         life *l = list.at[i];
         l->slot = (int)take_lowest(&slots, l, 1);
         int key[] = {l->slot, l->size->id};
-        void **known = map_slot(a, &listed, key, sizeof key);
-        if (!*known)
+        if (map_add(a, &listed, key, sizeof key))
             PUSH(a, sizes[l->slot], l->size);
-        *known = l;
     }
     dim *offsets = NEW_ARRAY(a, dim, list.count);
     for (int slot = 0; sizes[slot].count; slot++) {

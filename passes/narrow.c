@@ -29,9 +29,9 @@ static void survey(narrowing *n, const ir_graph *g)
         const ir_node *node = g->nodes.at[i];
         const ir_tensor *table = node->op == IR_GATHER ? table_of(node->operands[0]) : NULL;
         if (table)
-            *map_slot(&g->cx->arena, &n->tables, &table->data, sizeof table->data) = n;
+            map_address_add(&g->cx->arena, &n->tables, table->data);
         if (node->op == IR_FINITE_OR)
-            *map_slot(&g->cx->arena, &n->rescues, &node->operands[1], sizeof(ir_value)) = n;
+            map_address_add(&g->cx->arena, &n->rescues, node->operands[1]);
         for (int body = 0; body < ir_body_count(node); body++)
             survey(n, node->attrs.bodies[body]);
     }
@@ -41,7 +41,7 @@ static void survey(narrowing *n, const ir_graph *g)
  * where it serves as the last product. */
 static int code_bits(const narrowing *n, const columns *c)
 {
-    bool is_table = map_get(&n->tables, &c->source.tensor->data, sizeof(void *));
+    bool is_table = map_address_get(&n->tables, c->source.tensor->data);
     return n->storage == PLAN_INT4 && !is_table ? 4 : n->storage >= PLAN_INT8 ? 8 : 0;
 }
 
@@ -116,8 +116,7 @@ static ir_value rewrite(ir_builder *b, const ir_node *node, const ir_value *oper
 {
     const narrowing *n = user;
     contraction c;
-    if (node->results->type.dtype != IR_F32 ||
-        map_get(&n->rescues, &node->results, sizeof(ir_value)))
+    if (node->results->type.dtype != IR_F32 || map_address_get(&n->rescues, node->results))
         return NULL;
     if (node->op == IR_GATHER)
         return narrow_table(n, b, node, operands);

@@ -27,7 +27,7 @@ static void record_inner_axes(const ir_graph *g, map *axes)
         const ir_node *node = g->nodes.at[i];
         for (int r = 0; r < node->n_results; r++) {
             ir_value x = &node->results[r];
-            *map_slot(&g->cx->arena, axes, &x, sizeof(ir_value)) = (void *)&inner[x->id];
+            map_address_put(&g->cx->arena, axes, x, &inner[x->id]);
         }
         for (int body = 0; body < ir_body_count(node); body++)
             record_inner_axes(node->attrs.bodies[body], axes);
@@ -36,7 +36,7 @@ static void record_inner_axes(const ir_graph *g, map *axes)
 
 static int known_inner_axis(const map *axes, ir_value x)
 {
-    int inner = *(const int *)map_get(axes, &x, sizeof(ir_value));
+    int inner = *(const int *)map_address_get(axes, x);
     return inner == ANY_AXIS ? last_long_axis(&x->type.shape) : inner;
 }
 

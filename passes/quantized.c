@@ -71,7 +71,7 @@ static bool is_moderate(ir_builder *b, ir_value x, bool may_be_tiny)
     const ir_tensor *t = ir_known_tensor(b, without_repeats(b, x));
     bool moderate = t != NULL;
     for (int64_t i = 0; moderate && i < ir_tensor_count(t); i++) {
-        double size = fabs(ir_bits_to_double(t->dtype, ir_tensor_get(t, i)));
+        double size = fabs(ir_tensor_number(t, i));
         moderate = size < MOST_SCALE && (may_be_tiny || size > LEAST_SCALE);
     }
     return moderate;
@@ -105,7 +105,7 @@ static ir_value whole_number(ir_builder *b, ir_value zero)
     const ir_tensor *t = is_repeated(zero) ? ir_known_tensor(b, without_repeats(b, zero)) : NULL;
     bool whole = t != NULL;
     for (int64_t i = 0; whole && i < ir_tensor_count(t); i++) {
-        double value = ir_bits_to_double(t->dtype, ir_tensor_get(t, i));
+        double value = ir_tensor_number(t, i);
         whole = fabs(value) <= UINT8_MAX && value == floor(value);
     }
     return whole ? ir_convert(b, zero, IR_I32) : NULL;

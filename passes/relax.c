@@ -29,12 +29,7 @@ static bool keeps_last_bit(const ir_node *node)
 
 static void mark(const ir_graph *g, map *touchy, ir_value x)
 {
-    *map_slot(&g->cx->arena, touchy, &x->node, sizeof(const ir_node *)) = touchy;
-}
-
-static bool is_marked(const map *touchy, const ir_node *node)
-{
-    return map_get(touchy, &node, sizeof(const ir_node *));
+    map_address_add(&g->cx->arena, touchy, x->node);
 }
 
 /* Finds the nodes whose last bit can turn into a whole step, as in round(x / scale). `results` says
@@ -45,7 +40,7 @@ static void find_touchy_nodes(const ir_graph *g, bool results, map *touchy)
         mark(g, touchy, g->outputs.at[i].value);
     for (int i = g->nodes.count - 1; i >= 0; i--) {
         const ir_node *node = g->nodes.at[i];
-        bool marked = is_marked(touchy, node);
+        bool marked = map_address_get(touchy, node);
         if (is_step_function(node) || (marked && keeps_last_bit(node)))
             for (int j = 0; j < node->n_operands; j++)
                 mark(g, touchy, node->operands[j]);
@@ -53,7 +48,7 @@ static void find_touchy_nodes(const ir_graph *g, bool results, map *touchy)
             const ir_graph *body = node->attrs.bodies[k];
             find_touchy_nodes(body, marked || node->op == IR_WHILE, touchy);
             for (int j = 0; j < body->inputs.count; j++)
-                if (is_marked(touchy, body->inputs.at[j].value->node))
+                if (map_address_get(touchy, body->inputs.at[j].value->node))
                     mark(g, touchy, node->operands[1 + j]);
         }
     }
@@ -88,7 +83,7 @@ static bool has_normal_reciprocal(ir_value y)
         return y->node->op == IR_SQRT || softmax_terms(y);
     const ir_tensor *t = &y->node->attrs.tensor;
     for (int64_t i = 0; i < ir_tensor_count(t); i++) {
-        double size = fabs(ir_bits_to_double(t->dtype, ir_tensor_get(t, i)));
+        double size = fabs(ir_tensor_number(t, i));
         if (!(size > TINY && size < VAST))
             return false;
     }
@@ -160,7 +155,7 @@ static ir_value reduce_in_parts(ir_builder *b, const ir_node *node, ir_value x)
 static ir_value relax_node(ir_builder *b, const ir_node *node, const ir_value *operands,
                            void *touchy)
 {
-    if (node->op == IR_DIV && !is_marked(touchy, node))
+    if (node->op == IR_DIV && !map_address_get(touchy, node))
         return divide_by_reciprocal(b, operands[0], operands[1]);
     if (node->op == IR_REDUCE)
         return reduce_in_parts(b, node, operands[0]);

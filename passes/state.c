@@ -38,7 +38,7 @@ bool is_filled_once(const ir_port now[2], const ir_port next[2], const int *refe
         return false;
     const ir_graph *keep = branch->attrs.bodies[0], *fill = branch->attrs.bodies[1];
     return keep->outputs.at[0].value == keep->inputs.at[0].value &&
-           count_references(fill)[fill->inputs.at[0].value->id] == 0;
+           ir_count_references(fill)[fill->inputs.at[0].value->id] == 0;
 }
 
 static bool leads_from(ir_value now, ir_value x, const int *references, int reach)

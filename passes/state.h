@@ -11,7 +11,7 @@ typedef enum update_kind {
     UPDATE_OVERWRITES /* in place, since nothing else reads the present value */
 } update_kind;
 
-/* `references` is from count_references. */
+/* `references` is from ir_count_references. */
 update_kind kind_of_update(ir_value now, ir_value next, const int *references);
 /* Whether each element of `now` is read only on the way to its own next value, which can then take
  * its place. */

@@ -2,8 +2,6 @@
  * depth fusion caps. */
 #include "passes/term.h"
 
-#include <string.h>
-
 /* What the latest walk made of a term. */
 struct term_mark {
     int walk;

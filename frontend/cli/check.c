@@ -2,7 +2,6 @@
 #include "frontend/cli/cli.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 static void print_line(cli *c, const char *role, const char *name, const char *text)
 {
@@ -43,11 +42,9 @@ static void print_guards(cli *c, const ir_graph *g)
 {
     map seen = {0};
     for (const ir_guard *guard = g->guards.at; guard < g->guards.at + g->guards.count; guard++) {
-        void **slot = map_slot(&c->cx.arena, &seen, guard->message, strlen(guard->message));
         const char *node = guard->origin ? guard->origin->node : NULL;
-        if (!*slot)
+        if (map_name_add(&c->cx.arena, &seen, guard->message))
             print_line(c, "guard", node ? node : "the model", guard->message);
-        *slot = c;
     }
 }
 

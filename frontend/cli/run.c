@@ -15,7 +15,7 @@ static void print_statistics(const ir_tensor *t)
     int64_t count = ir_tensor_count(t);
     int64_t nans = 0;
     for (int64_t i = 0; i < count; i++) {
-        double x = ir_bits_to_double(t->dtype, ir_tensor_get(t, i));
+        double x = ir_tensor_number(t, i);
         least = fmin(least, x);
         greatest = fmax(greatest, x);
         sum += isnan(x) ? 0 : x;

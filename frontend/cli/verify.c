@@ -114,7 +114,7 @@ static void print_cost(cli *c, const trial *t, const comparison *found)
 
 static double worst_value(const comparison *found, const ir_tensor *t)
 {
-    return ir_bits_to_double(t->dtype, ir_tensor_get(t, found->worst));
+    return ir_tensor_number(t, found->worst);
 }
 
 static bool explain(cli *c, const char *name, const trial *t, const comparison *found)

@@ -134,7 +134,7 @@ static const char *overloaded(arena *a, const char *name, const char *overload)
 static bool check_widened(const reader *r, const ir_origin *origin, const char *op,
                           const char *name)
 {
-    return !map_get(&r->widened, name, strlen(name)) || strcmp(op, "DequantizeLinear") == 0 ||
+    return !map_name_get(&r->widened, name) || strcmp(op, "DequantizeLinear") == 0 ||
            strcmp(op, "GatherBlockQuantized") == 0 || strcmp(op, "Cast") == 0 ||
            ir_fail(r->cx, origin,
                    "'%s' holds 2-bit or 4-bit integers, which only DequantizeLinear, "
@@ -233,7 +233,7 @@ static void read_initializer(reader *r, span bytes, model_graph *g)
         constant.tensor = (ir_tensor){0};
     r->incomplete |= !constant.name;
     if (widened)
-        *map_slot(a, &r->widened, constant.name, strlen(constant.name)) = r;
+        map_name_add(a, &r->widened, constant.name);
     PUSH(a, g->constants, constant);
 }
 
@@ -276,7 +276,7 @@ static bool read_graph(reader *r, const ir_origin *origin, span bytes, model_gra
 static int default_opset(size_t count, Onnx__Opset *const *imports, int otherwise)
 {
     for (size_t i = 0; i < count; i++)
-        if (!*imports[i]->domain || strcmp(imports[i]->domain, "ai.onnx") == 0)
+        if (model_is_default_domain(imports[i]->domain))
             return (int)MAX(-1, MIN(imports[i]->version, INT_MAX));
     return otherwise;
 }

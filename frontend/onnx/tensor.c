@@ -83,7 +83,7 @@ static bool external_number(const tensor_reader *r, const char *key, uint64_t *n
 static external_file *open_external(const tensor_reader *r, const char *location)
 {
     ir_context *cx = r->files->cx;
-    void **slot = map_slot(&cx->arena, &r->storage->locations, location, strlen(location));
+    void **slot = map_name_slot(&cx->arena, &r->storage->locations, location);
     if (*slot)
         return *slot;
     external_file *file = *slot = NEW(&cx->arena, external_file);
@@ -102,11 +102,10 @@ static bool take_once(const tensor_reader *r, span file)
 {
     ir_context *cx = r->files->cx;
     span range = {r->tensor->data, ir_tensor_bytes(r->tensor)};
-    void **seen = map_slot(&cx->arena, &r->storage->ranges, &range, sizeof range);
-    void **taken = map_slot(&cx->arena, &r->storage->taken, &file.data, sizeof file.data);
+    void **taken = map_address_slot(&cx->arena, &r->storage->taken, file.data);
     size_t *bytes = *taken = *taken ? *taken : NEW(&cx->arena, size_t);
-    *bytes += *seen ? 0 : range.size;
-    *seen = cx;
+    if (map_add(&cx->arena, &r->storage->ranges, &range, sizeof range))
+        *bytes += range.size;
     return *bytes <= file.size ||
            ir_fail(cx, r->origin, "the external data of %s overlaps that of others; save it again",
                    r->what);

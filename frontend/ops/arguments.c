@@ -4,8 +4,6 @@
 #include "frontend/ops/complex.h"
 #include "frontend/ops/sequence.h"
 
-#include <string.h>
-
 /* What the port asks of x's extents; the first use of a symbol takes x's own. */
 static ir_shape wanted_shape(ir_context *cx, const model_port *port, ir_value x, map *symbols)
 {
@@ -13,7 +11,7 @@ static ir_shape wanted_shape(ir_context *cx, const model_port *port, ir_value x,
     for (int axis = 0; port->has_shape && axis < port->rank; axis++) {
         const model_extent *e = &port->shape[axis];
         if (e->symbol) {
-            void **slot = map_slot(&cx->arena, symbols, e->symbol, strlen(e->symbol));
+            void **slot = map_name_slot(&cx->arena, symbols, e->symbol);
             *slot = *slot ? *slot : (void *)shape.at[axis];
             shape.at[axis] = *slot;
         } else if (e->size >= 0) {

@@ -110,7 +110,7 @@ static ir_value power(op_call *c)
     ir_value x = c->in[0], n = c->in[1];
     bool uniform = dim_is(element_count(c, n), 1) && rank(n) <= rank(x);
     const ir_tensor *known = uniform ? ir_known_tensor(c->b, n) : NULL;
-    double exponent = known ? ir_bits_to_double(known->dtype, ir_tensor_get(known, 0)) : 0;
+    double exponent = known ? ir_tensor_number(known, 0) : 0;
     if (ir_is_float(dtype(x)))
         return known ? op_power(c, x, exponent) : binary(c, IR_POW, x, convert(c, n, dtype(x)));
     if (exponent == 2)

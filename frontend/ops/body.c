@@ -57,8 +57,7 @@ static ir_value bring_in(op_call *body, ir_value x)
     if (dims)
         return ir_dims(body->b, &x->type, dims);
     ir_value inside = op_parameter(body, x);
-    *map_slot(&body->cx->arena, &body->site->expander->imports, &inside, sizeof(ir_value)) =
-        (void *)x;
+    map_address_put(&body->cx->arena, &body->site->expander->imports, inside, x);
     return inside;
 }
 
@@ -76,7 +75,7 @@ ir_value op_import(op_call *body, ir_value x)
             inside->items[i] = op_import(body, outside->items[i]);
         return &inside->handle;
     }
-    void **slot = map_slot(&body->cx->arena, &body->imports->inside, &x, sizeof(ir_value));
+    void **slot = map_address_slot(&body->cx->arena, &body->imports->inside, x);
     if (!*slot)
         *slot = (void *)op_checked(body, bring_in(body, x));
     return *slot;

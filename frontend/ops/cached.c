@@ -19,15 +19,7 @@ typedef struct cached_values {
 
 static ir_value cached_form(const cached_values *known, ir_value x)
 {
-    return map_get(&known->results, &x, sizeof(ir_value));
-}
-
-static bool first_visit(arena *a, map *seen, const void *item)
-{
-    void **slot = map_slot(a, seen, &item, sizeof item);
-    bool first = !*slot;
-    *slot = seen;
-    return first;
+    return map_address_get(&known->results, x);
 }
 
 static int earlier_first(const void *x, const void *y)
@@ -50,9 +42,9 @@ static ir_graph work_behind(op_call *c, const cached_values *known, ir_value x, 
         ir_value y = queue.at[i];
         const ir_node *node = y->node;
         if (node->op == IR_PARAM || node->op == IR_MEASURE || cached_form(known, y) == y) {
-            if (first_visit(a, &seen, y))
+            if (map_address_add(a, &seen, y))
                 PUSH(a, g.inputs, (ir_port){.name = "argument", .value = y});
-        } else if (first_visit(a, &seen, node)) {
+        } else if (map_address_add(a, &seen, node)) {
             PUSH(a, g.nodes, node);
             for (int k = 0; k < node->n_operands; k++)
                 PUSH(a, queue, node->operands[k]);
@@ -98,8 +90,8 @@ static ir_value cache(op_call *c, ir_value x)
     ir_value kept = op_checked(c, ir_input(c->b, name, &x->type));
     ir_value next = keep_or_compute(c, known, x, flag, kept), result = op_stop_gradient(c, next);
     PUSH(a, known->all, (cached_value){name, next});
-    *map_slot(a, &known->results, &x, sizeof(ir_value)) = (void *)result;
-    *map_slot(a, &known->results, &result, sizeof(ir_value)) = (void *)result;
+    map_address_put(a, &known->results, x, result);
+    map_address_put(a, &known->results, result, result);
     return result;
 }
 

@@ -5,8 +5,6 @@
 #include "ir/axes.h"
 #include "passes/differentiate.h"
 
-#include <string.h>
-
 /* Variables. */
 
 enum { GRAD, VJP, JVP, HVP, JACOBIAN, STOP_GRADIENT };
@@ -32,7 +30,7 @@ bool op_differentiates(const op_row *row)
 
 static const ir_value *own_value(const expand_site *site, const char *name)
 {
-    return map_get(&site->values, name, strlen(name));
+    return map_name_get(&site->values, name);
 }
 
 static void make_variable(expand_site *site, const char *name)
@@ -59,10 +57,8 @@ map op_begin_variables(expand_site *site, const resolved_graph *graph)
         int variant = node->signature->row->variant;
         for (int k = first_variable(variant); k < names->count; k += variable_step(variant)) {
             const char *name = names->at[k];
-            void **slot = map_slot(&site->expander->cx->arena, &variables, name, strlen(name));
-            if (!*slot)
+            if (map_name_add(&site->expander->cx->arena, &variables, name))
                 make_variable(site, name);
-            *slot = site;
         }
     }
     return variables;
@@ -71,7 +67,7 @@ map op_begin_variables(expand_site *site, const resolved_graph *graph)
 void op_note_variables(expand_site *site, const map *variables, const model_names *defined)
 {
     for (int i = 0; i < defined->count; i++)
-        if (map_get(variables, defined->at[i], strlen(defined->at[i])))
+        if (map_name_get(variables, defined->at[i]))
             make_variable(site, defined->at[i]);
 }
 

@@ -1,11 +1,6 @@
 /* Operands that must be known at compile time, and what to tell the user when one is not. */
 #include "frontend/ops/formula.h"
 
-static void *lookup(const map *m, ir_value x)
-{
-    return map_get(m, &x, sizeof(ir_value));
-}
-
 /* Notes the inputs that x depends on, and tells whether it also depends on a loop's state. */
 static bool trace_inputs(op_call *c, ir_value x)
 {
@@ -17,16 +12,14 @@ static bool trace_inputs(op_call *c, ir_value x)
     PUSH(a, queue, x);
     for (int next = 0; next < queue.count; next++) {
         ir_value v = queue.at[next];
-        void **slot = map_slot(a, &seen, &v, sizeof(ir_value));
-        if (*slot)
+        if (!map_address_add(a, &seen, v))
             continue;
-        *slot = e;
         for (int i = 0; i < v->node->n_operands; i++)
             PUSH(a, queue, v->node->operands[i]);
-        if (lookup(&e->inputs, v))
-            PUSH(a, e->wanted_values, lookup(&e->inputs, v));
-        else if (lookup(&e->imports, v))
-            PUSH(a, queue, lookup(&e->imports, v));
+        if (map_address_get(&e->inputs, v))
+            PUSH(a, e->wanted_values, map_address_get(&e->inputs, v));
+        else if (map_address_get(&e->imports, v))
+            PUSH(a, queue, map_address_get(&e->imports, v));
         else
             varies |= v->node->op == IR_PARAM;
     }
@@ -106,7 +99,7 @@ float_list op_known_floats(op_call *c, int operand)
         op_fail_unknown(c, operand);
     double *values = NEW_ARRAY(&c->cx->arena, double, count);
     for (int i = 0; i < count; i++)
-        values[i] = ir_bits_to_double(t->dtype, ir_tensor_get(t, i));
+        values[i] = ir_tensor_number(t, i);
     return (float_list){count, values};
 }
 

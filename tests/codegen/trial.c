@@ -73,8 +73,7 @@ static const char *mismatch_in_bits(ir_context *cx, const ir_tensor *x, const ir
 {
     const char *problem = random_graph_mismatch(cx, x, y, 0);
     for (int64_t i = 0; !problem && ir_is_float(x->dtype) && i < ir_tensor_count(x); i++)
-        if (ir_tensor_get(x, i) != ir_tensor_get(y, i) &&
-            ir_bits_to_double(x->dtype, ir_tensor_get(x, i)) == 0)
+        if (ir_tensor_get(x, i) != ir_tensor_get(y, i) && ir_tensor_number(x, i) == 0)
             problem = arena_printf(&cx->arena, "element %d is the other zero", (int)i);
     return problem;
 }

@@ -12,7 +12,7 @@ static ir_tensor *roughened(const random_graph *r, ir_tensor *inputs)
     enum { PERIOD = 97 };
     for (ir_tensor *t = inputs; t < inputs + r->graph->inputs.count; t++)
         for (int64_t i = 0; ir_is_float(t->dtype) && i < ir_tensor_count(t); i++) {
-            double x = ir_bits_to_double(t->dtype, ir_tensor_get(t, i));
+            double x = ir_tensor_number(t, i);
             double factor = 1 + (double)((i * i + (int64_t)r->seed) % PERIOD) / (4.0 * PERIOD);
             ir_tensor_set(t, i, ir_bits_from_double(t->dtype, x * factor));
         }

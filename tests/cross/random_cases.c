@@ -58,8 +58,7 @@ static void write_call(const job *j, const random_graph *r, int run, const ir_te
 static bool has_other_zero(const ir_tensor *x, const ir_tensor *y)
 {
     for (int64_t i = 0; ir_is_float(x->dtype) && i < ir_tensor_count(x); i++)
-        if (ir_tensor_get(x, i) != ir_tensor_get(y, i) &&
-            ir_bits_to_double(x->dtype, ir_tensor_get(x, i)) == 0)
+        if (ir_tensor_get(x, i) != ir_tensor_get(y, i) && ir_tensor_number(x, i) == 0)
             return true;
     return false;
 }

@@ -150,7 +150,7 @@ static const char *tensor_text(arena *a, const char *name, const ir_tensor *t)
         text = arena_printf(a, "%s%s%" PRId64, text, axis ? "," : "", t->shape[axis]);
     text = arena_printf(a, "%s]", text);
     for (int64_t i = 0; i < ir_tensor_count(t); i++) {
-        double x = ir_bits_to_double(t->dtype, ir_tensor_get(t, i));
+        double x = ir_tensor_number(t, i);
         text = arena_printf(a, "%s %.*g", text, ir_is_float(t->dtype) ? 5 : 17, isnan(x) ? NAN : x);
     }
     return text;

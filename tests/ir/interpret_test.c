@@ -69,7 +69,7 @@ static void expect(fixture *f, ir_value y, const double *want, int n)
     assert_true(run(f, y));
     assert_int_equal(ir_tensor_count(&f->output), n);
     for (int i = 0; i < n; i++) {
-        double got = ir_bits_to_double(f->output.dtype, ir_tensor_get(&f->output, i));
+        double got = ir_tensor_number(&f->output, i);
         if (got != want[i])
             fail_msg("element %d is %a, not %a", i, got, want[i]);
     }

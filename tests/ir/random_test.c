@@ -21,8 +21,7 @@ static ir_tensor *interpret(const ir_graph *g, ir_arithmetic arithmetic, const i
 static bool zeros_agree(const ir_tensor *p, const ir_tensor *q)
 {
     for (int64_t i = 0; ir_is_float(p->dtype) && i < ir_tensor_count(p); i++)
-        if (ir_bits_to_double(p->dtype, ir_tensor_get(p, i)) == 0 &&
-            ir_tensor_get(p, i) != ir_tensor_get(q, i))
+        if (ir_tensor_number(p, i) == 0 && ir_tensor_get(p, i) != ir_tensor_get(q, i))
             return false;
     return true;
 }

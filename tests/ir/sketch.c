@@ -244,8 +244,7 @@ static const char *elements(ir_context *cx, const ir_node *node)
     for (int i = 0; i < count; i++)
         text = node->op == IR_DIMS
                    ? arena_printf(&cx->arena, "%s, %s", text, dim_text(node->attrs.dims[i]))
-                   : arena_printf(&cx->arena, "%s, %g", text,
-                                  ir_bits_to_double(t->dtype, ir_tensor_get(t, i)));
+                   : arena_printf(&cx->arena, "%s, %g", text, ir_tensor_number(t, i));
     return arena_printf(&cx->arena, "[%s]", count ? text + 2 : "");
 }
 

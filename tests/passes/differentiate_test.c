@@ -33,7 +33,7 @@ static void require(trial *t, bool condition, const char *what)
 
 static double element(const ir_tensor *x, int64_t i)
 {
-    return ir_bits_to_double(x->dtype, ir_tensor_get(x, i));
+    return ir_tensor_number(x, i);
 }
 
 /* Fractions between -1 and 1, for the inputs of g from `first` on. */
