@@ -6,6 +6,9 @@
 
 /* LLVM's register allocator takes time quadratic in the number of calls in a function. */
 enum { STEPS_PER_FUNCTION = 32 };
+/* Fusion's caps keep a kernel's spills below this. LLVM reports one that is not, which fails
+ * the compilation rather than a call on a small stack. */
+#define MAX_KERNEL_FRAME "49152"
 /* Past this, the calls of kernels take longer to compile than the kernels do. */
 enum { MANY_STEPS = 1024 };
 
@@ -62,6 +65,7 @@ static void emit_kernels(body *b)
             continue;
         const char *name = arena_printf(a, "%s.%s.kernel%d", u->name, b->plan->cpu->name, i);
         *function = emit_kernel(u->l, name, step->kernel, b->plan->cpu);
+        LLVMAddTargetDependentFunctionAttr(*function, "warn-stack-size", MAX_KERNEL_FRAME);
     }
 }
 
