@@ -91,6 +91,12 @@ FAULTS = [
         "IR_LT, IR_I64, x.word[1], y.word[1]",
         "IR_LT, IR_I64, y.word[1], x.word[1]",
     ),
+    Fault(
+        "A custom call gets padded rows in the code for a batch of 1",
+        "passes/fuse_places.c",
+        "home->array->pinned = home->array->layout.dense = true;",
+        "home->array->pinned = true;",
+    ),
 ]
 
 
@@ -108,17 +114,19 @@ def copy_source(cmake_arguments: list[str]) -> None:
 def first_failure(program: str) -> str | None:
     build = ["cmake", "--build", "build", "--target", program]
     subprocess.run(build, cwd=COPY, check=True, stdout=subprocess.DEVNULL)
+    running = ""
     with subprocess.Popen(
         [COPY / "build" / "tests" / program],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
         text=True,
         process_group=0,
     ) as test:
-        for line in test.stderr or []:
+        for line in test.stdout or []:
+            running = line.split()[-1] if line.startswith("[ RUN") else running
             if " fails on " in line:
                 os.killpg(test.pid, signal.SIGKILL)
-                return f"{program}: {line.strip()}"
+                return f"{program}, {running}: {line.strip()}"
     return None
 
 

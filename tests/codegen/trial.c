@@ -255,7 +255,8 @@ const char *trial_run(const trial *t)
     tg_context_options options[WAYS] = {
         [ONE_THREAD] = {.threads = 1},
         [THREADS] = {.threads = 2 + (t->seed % 5 == 0)},
-        [BACKWARDS] = {.executor = {2 + (int)(t->seed / 5 % (MOST_THREADS - 1)), run_backwards}},
+        [BACKWARDS] = {.executor = {2 + (int)(t->seed / 5 % (MOST_THREADS - 1)), run_backwards,
+                                    NULL}},
     };
     tg_context *contexts[WAYS] = {0};
     const char *problem = NULL;

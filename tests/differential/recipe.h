@@ -43,7 +43,7 @@ value *recipe_follow(draft *d, const recipe *recipes, value *subject);
 /* Any recipe of the first two lists, tried until one succeeds; NULL if none does. */
 value *recipe_step(draft *d, value *subject);
 
-/* The rest is for the two halves of the reader. */
+/* The rest is for the files of the reader. */
 
 enum { LETTERS = 26 };
 
@@ -73,6 +73,9 @@ typedef struct pattern_item {
 
 typedef LIST(pattern_item) pattern;
 
+const char *recipe_chosen(draft *d, const char *text, const char *op);
+/* It gives the last value. */
+value *read_statements(reader *r);
 bool reader_accept(reader *r, const char *token);
 void reader_expect(reader *r, const char *token);
 number read_number(reader *r);

@@ -152,7 +152,9 @@ def by_runtime(model, feed):
     """It lags behind ONNX, and so gets the oldest opset in which the operators are the same."""
     opset = model.opset_import[0]
     if not any(a.HasField("g") for n in model.graph.node for a in n.attribute):
-        own = [onnx.defs.get_schema(n.op_type, opset.version) for n in model.graph.node if not n.domain]
+        own = [
+            onnx.defs.get_schema(n.op_type, opset.version) for n in model.graph.node if not n.domain
+        ]
         opset.version = max([7, *(schema.since_version for schema in own)])
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -209,5 +211,5 @@ def difference(own, outputs):
             wrong = ~np.isclose(ours, theirs.ravel(), 0, tolerance * largest, equal_nan=True)
         if wrong.any():
             at = wrong.argmax()
-            return f"{tensor['name']}[{at}] is {ours[at]}, not {theirs.ravel()[at]} ({wrong.sum()} of {wrong.size})"
+            return f"{tensor['name']}[{at}] is {ours[at]}, not {theirs.ravel()[at]}"
     return None
