@@ -109,17 +109,20 @@ static ir_value narrow_table(const narrowing *n, ir_builder *b, const ir_node *n
                         ? floats_from_codes(&coded)
                         : in_halves(n, &numbers);
     ir_value y = table.value ? ir_gather(b, table.value, count, operands + 1) : NULL;
-    return y && table.scale ? ir_mul(b, y, ir_gather(b, table.scale, count, operands + 1)) : y;
+    if (y && table.scale)
+        y = ir_mul(b, y, ir_gather(b, table.scale, count, operands + 1));
+    return y ? ir_convert(b, y, node->results->type.dtype) : NULL;
 }
 
 static ir_value rewrite(ir_builder *b, const ir_node *node, const ir_value *operands, void *user)
 {
     const narrowing *n = user;
     contraction c;
-    if (node->results->type.dtype != IR_F32 || map_address_get(&n->rescues, node->results))
-        return NULL;
-    if (node->op == IR_GATHER)
+    ir_dtype dtype = node->results->type.dtype;
+    if (node->op == IR_GATHER && (dtype == IR_F32 || ir_is_half(dtype)))
         return narrow_table(n, b, node, operands);
+    if (dtype != IR_F32 || map_address_get(&n->rescues, node->results))
+        return NULL;
     if (!find_contraction(b, node, operands, &c))
         return NULL;
     bool on_left = node->op == IR_DOT && ir_is_constant(without_batch(c.x)) && !ir_is_constant(c.w);

@@ -130,3 +130,15 @@ def test_a_batch_of_one_has_code_of_its_own(tgcc, rows):
     assert "where batch = 1" in tgcc("inspect", model)
     assert "where" not in tgcc("inspect", model, "--dim", "batch=2..64")
     np.testing.assert_allclose(run_model(tgcc, model, x=x)["y"], np.maximum(x @ w, 0), atol=1e-4)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+def test_a_table_is_narrowed_row_by_row(tgcc, dtype):
+    table = (normal(COLUMNS, DEPTH) * np.logspace(-2, 2, COLUMNS)[:, None]).astype(dtype)
+    ids = np.array([0, 191, -1, 17])
+    save_file({"w": table}, "w.safetensors")
+    nodes = [node("y", "Gather", "w", "ids")]
+    model = write_model([("ids", "i64", [4])], nodes, ["y"], weights="w.safetensors")
+    assert weight_bytes(tgcc, model, "--weights", "int4") == table.size + 4 * COLUMNS
+    y = run_model(tgcc, model, "--weights", "int4", ids=ids)["y"]
+    assert errors_by_row(y.astype(float), table[ids].astype(float)).max() < 0.01

@@ -6,6 +6,7 @@
  * holds the results against the interpreter. $TGCC_SEED is the first seed. */
 #include "codegen/codegen.h"
 #include "ir/interpret.h"
+#include "tests/codegen/random_product.h"
 #include "tests/support/random_network.h"
 
 #include <stdlib.h>
@@ -118,6 +119,9 @@ static const char *do_runs(const job *j, const random_graph *r, int number, int 
     return first;
 }
 
+/* One in this many of the small graphs is a quantized product. */
+enum { QUANTIZED_SHARE = 3 };
+
 int main(int argc, char **argv)
 {
     enum { ACTION = 1, GRAPHS, NETWORKS, PRECISION, TRIPLE, CPUS, FEATURES };
@@ -140,8 +144,9 @@ int main(int argc, char **argv)
     for (int i = 0; i < count; i++) {
         ir_context cx = {0};
         uint64_t seed = first_seed + (uint64_t)i;
-        random_graph r =
-            i < graphs ? random_graph_create(&cx, seed, true) : random_network_create(&cx, seed);
+        random_graph r = i >= graphs                ? random_network_create(&cx, seed)
+                         : i % QUANTIZED_SHARE == 1 ? random_quantized_product(&cx, seed)
+                                                    : random_graph_create(&cx, seed, true);
         int run = 0;
         const char *problem = r.graph ? do_runs(&j, &r, i, &run) : "it was not built";
         if (problem)
