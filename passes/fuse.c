@@ -13,6 +13,7 @@
 enum {
     /* Caps on one job, which bound compile time and the depth of recursion over terms. */
     MAX_JOB_SIZE = 1024,
+    FORMULA_STEP = 4, /* instructions of a long formula that count as one more operation */
     MAX_JOB_DEPTH = 192,
     MAX_USES = 64,
     /* Of a coefficient in an index. Even the smallest shuffle takes some, since the next one names
@@ -129,7 +130,8 @@ static int index_bits_within(const fuser *f, const ir_node *node, const use *u)
 /* Computes the node inside the job, which thereby reads its operands. */
 static void fuse_into(fuser *f, const ir_node *node, use u)
 {
-    u.job->size += is_view(node->results) ? 0 : u.copies;
+    u.job->size +=
+        is_view(node->results) ? 0 : u.copies * (1 + ir_ops[node->op].cost / FORMULA_STEP);
     u.job->reduces |= is_long_reduction(node);
     u.depth++;
     u.index_bits = index_bits_within(f, node, &u);

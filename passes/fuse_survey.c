@@ -9,6 +9,8 @@
 enum {
     /* Nodes that the search for an epilogue looks through. */
     EPILOGUE_REACH = 256,
+    /* Its instructions are written out for each point of a tile. */
+    MAX_EPILOGUE_COST = 110,
 };
 
 double likely_elements(const fuser *f, ir_value x)
@@ -55,7 +57,7 @@ bool lies_in_weights(ir_context *cx, const ir_node *node)
 static void find_epilogue(fuser *f, int position, int *member_of)
 {
     const ir_graph *g = f->result.graph;
-    int last = position, open = f->references[g->nodes.at[position]->results[0].id];
+    int last = position, cost = 0, open = f->references[g->nodes.at[position]->results[0].id];
     member_of[g->nodes.at[position]->results[0].id] = position;
     for (int i = position + 1; i < MIN(g->nodes.count, position + EPILOGUE_REACH); i++) {
         const ir_node *node = g->nodes.at[i];
@@ -65,8 +67,9 @@ static void find_epilogue(fuser *f, int position, int *member_of)
         if (!joins)
             continue;
         ir_value x = node->results;
+        cost += ir_ops[node->op].cost;
         if (!(is_elementwise(node) || is_view(x)) || node->op == IR_BROADCAST ||
-            f->facts[x->id].epilogue)
+            cost > MAX_EPILOGUE_COST || f->facts[x->id].epilogue)
             break;
         open -= joins;
         if (open == 0 && (!is_view(x) || f->result.homes[x->id].array))

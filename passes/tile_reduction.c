@@ -97,6 +97,9 @@ static double step_cycles(const tiling *s, const loop *row, int rows, int vector
     double sums = s->fixed_points * rows * vectors, operations = sums * (is_fused(s) ? 1 : 2);
     if (splits_quads(s))
         operations = 2 * operations + ROW_SPLIT * rows + VECTOR_SPLIT * vectors;
+    /* ARM spreads a word over the lanes in a vector unit, where x86 does so in loading it. */
+    if (is_fused(s) && !ir_is_float(s->reduction->dtype) && s->cpu->arch != IR_ARCH_X86_64)
+        operations += rows;
     double loads = 0, streams = 0;
     for (int i = 0; i < s->parts.count; i++) {
         term t = s->parts.at[i];

@@ -3,6 +3,7 @@ count, or by a limit on CPU time that it needs a small part of."""
 
 import re
 import resource
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -97,3 +98,11 @@ def test_very_many_steps(tgcc):
     x = np.arange(1101, dtype=np.float32)
     got = run_model(tgcc, write_model([("x", "f32", [x.size])], nodes, ["pairs"]), x=x)
     np.testing.assert_array_equal(got["pairs"], np.repeat(x, 2)[1:-1])
+
+
+def test_long_formulas_are_not_written_out_over_a_whole_tile(tgcc):
+    ys = names("y", 100)
+    nodes = [node(ys[0], "MatMul", "x", "w")]
+    nodes += [node(y, "Sin", x) for x, y in pairwise(ys)]
+    model = write_model([("x", "f32", [56, 64]), ("w", "f32", [64, 96])], nodes, ys[-1:])
+    tgcc(model, "--cpu", "native", "-o", "model.o", preexec_fn=limited)
