@@ -9,7 +9,6 @@ bool ir_is_pass_only(ir_op op);
 bool ir_works_on_fields(ir_op op);
 bool ir_multiplies_fields(ir_op op);
 
-
 ir_value ir_join(ir_builder *b, ir_value x, int axis);
 ir_value ir_spread(ir_builder *b, ir_value x, int axis, int64_t count, int shift);
 ir_value ir_reduce_in_order(ir_builder *b, ir_op combine, ir_value x, unsigned axes);

@@ -131,7 +131,7 @@ unsigned long_axes(ir_value x)
 
 unsigned varying_axes(ir_value x)
 {
-    /* The index of an axis that is never longer than 1 is no variable, but the axis may be empty. */
+    /* An axis that is never longer than 1 has no variable for an index, but may be empty. */
     unsigned axes = (unsigned)slots_under_views(x, point_of_loops(&x->type.shape));
     for (int axis = 0; axis < x->type.shape.rank; axis++)
         axes |= (unsigned)(x->type.shape.at[axis]->hi <= 1) << axis;
