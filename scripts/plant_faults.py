@@ -5,9 +5,7 @@ scripts/plant_faults.py [--only NUMBER ..] [-- CMAKE_ARGUMENT ..]
 """
 
 import argparse
-import os
 import shutil
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -120,12 +118,11 @@ def first_failure(program: str) -> str | None:
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
-        process_group=0,
     ) as test:
         for line in test.stdout or []:
             running = line.split()[-1] if line.startswith("[ RUN") else running
             if " fails on " in line:
-                os.killpg(test.pid, signal.SIGKILL)
+                test.kill()
                 return f"{program}, {running}: {line.strip()}"
     return None
 

@@ -35,6 +35,10 @@ const recipe corner_recipes[] = {
     {2, "", "x=Tanh(!f32[5..9,{1|1|N},1024]); y=Concat(x, Neg(x)) axis=0; "
             "{Softmax(y) axis=0|CumSum(y, 0)|Sub(y, ReduceMax(y, [0]))}"},
     {1, "", "x=Reshape(!n[768], [2,1,2,2,1,2,2,2,1,2,2,3]); Flatten({ReduceSum|ReduceMin}(x, [0..11]))"},
+    /* Zeros of either sign, in sums and ties. */
+    {6, "", "x=!f[A,B]; z=Mul(Abs(x), f(-0.0)); ReduceSum(z, [0]); ReduceSum(z, [1]); CumSum(z, 1); "
+            "y=Mul(x, f(0)); Concat(Max(f(0), y), Max(y, f(0)), Min(f(-0.0), y), Min(y, z)) axis=0; "
+            "{ReduceMax|ReduceMin}(y, [0..1])"},
     /* Windows after windows, in pipelines with halos. */
     {4, "", "C=8*(1..4); x=Relu(Conv(!f32[1,3,{H|24|33},{17|24}], =f32[C,3,1,1])); "
             "y=Conv(x, =f32[C,1,3,3]) group=C pads=[4:0..1] strides=[2:1..2]; "

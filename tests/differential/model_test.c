@@ -69,8 +69,8 @@ int main(int argc, char **argv)
 {
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_operator_is_generated),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(corners_match_the_interpreter),
                                        cmocka_unit_test(models_match_the_interpreter),
-                                       cmocka_unit_test(corners_match_the_interpreter)};
+                                       cmocka_unit_test(every_operator_is_generated)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -79,6 +79,15 @@ static double loss_in(const shaker *s, const ir_node *node, ir_value x)
            (node->op == IR_CONV ? WINOGRAD_ULPS * FLT_EPSILON * (x->type.dtype == IR_F32) : 0);
 }
 
+/* A reduced product that is not finite may be NaN or either infinity. */
+static ir_value confuse(ir_builder *b, shaker *s, ir_value y)
+{
+    ir_value zero = ir_scalar(b, y->type.dtype, 0);
+    double size = random_element(IR_BOOL, &s->state) ? INFINITY : NAN;
+    ir_value any = ir_mul(b, noise(b, s, y, 1), ir_scalar(b, y->type.dtype, size));
+    return ir_select(b, ir_binary(b, IR_EQ, ir_sub(b, y, y), zero), y, any);
+}
+
 static bool sums_or_multiplies(const ir_node *node)
 {
     switch (node->op) {
@@ -110,6 +119,8 @@ static ir_value shake_node(ir_builder *b, const ir_node *node, const ir_value *o
         shaken[i] = reads_weights && x->type.shape.rank ? blur(b, s, x, loss_in(s, node, x)) : x;
     }
     ir_copy_node(b, node, shaken, &y);
+    if (rounds && reads_weights && s->options.precision == PLAN_REDUCED && y->type.dtype == IR_F32)
+        y = confuse(b, s, y);
     return rounds ? shake(b, s, y) : y;
 }
 
