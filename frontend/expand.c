@@ -7,59 +7,6 @@
 
 #include <inttypes.h>
 
-enum { DERIVATIVE_STEPS = 8 }; /* for each primitive that it goes over */
-
-void expand_allow(expander *e, int64_t steps)
-{
-    e->allowed_steps = steps;
-    e->last_step = e->cx->costs.steps + steps;
-    e->last_byte = e->cx->arena.allocated + (size_t)steps * IR_BYTES_PER_STEP;
-}
-
-/* With room for `ahead` steps more. */
-static bool within_budget(expander *e, const ir_origin *origin, int64_t ahead)
-{
-    if (e->exhausted)
-        return false;
-    e->exhausted =
-        e->cx->costs.steps + ahead > e->last_step || e->cx->arena.allocated > e->last_byte;
-    return !e->exhausted ||
-           ir_fail(e->cx, origin,
-                   "the model expands past the limit for its size, of %" PRId64 " steps or %" PRId64
-                   " MiB; write repeated calls as a Loop, and carry tensors in it, not sequences",
-                   e->allowed_steps, e->allowed_steps * IR_BYTES_PER_STEP >> 20);
-}
-
-/* Takes the terms of d from those left. Recurses no deeper than IR_MAX_EXTENT_DEPTH. */
-static bool is_plain(dim d, int depth, int *left)
-{
-    if (d->kind != DIM_SUM && (--*left < 0 || depth++ > IR_MAX_EXTENT_DEPTH))
-        return false;
-    if (d->b)
-        return is_plain(d->a, depth, left) && is_plain(d->b, depth, left);
-    for (int i = 0; i < d->n_monomials; i++)
-        for (int j = 0; j < d->monomials[i].degree; j++)
-            if (!is_plain(d->monomials[i].atoms[j], depth, left))
-                return false;
-    return true;
-}
-
-static bool check_extents(const op_call *c, const ir_shape *shape)
-{
-    for (int axis = 0; axis < shape->rank; axis++) {
-        int left = IR_MAX_EXTENT_TERMS;
-        bool plain = is_plain(shape->at[axis], 0, &left);
-        c->site->expander->wanted_shapes |= !plain;
-        if (!plain)
-            return ir_fail(c->cx, &c->node->origin,
-                           "the extent of axis %d has more than %d terms, or brackets more than %d "
-                           "deep; fix its dimensions with --dim",
-                           axis, IR_MAX_EXTENT_TERMS, IR_MAX_EXTENT_DEPTH);
-        c->cx->costs.steps += (IR_MAX_EXTENT_TERMS - left) / IR_FOLD_WORK_PER_STEP;
-    }
-    return true;
-}
-
 void expand_define(expand_site *site, const char *name, ir_value x)
 {
     arena *a = &site->expander->cx->arena;
@@ -145,21 +92,16 @@ static void expand_node(expand_site *site, const resolved_node *node)
         .node = node,
         .site = site,
     };
-    ir_set_origin(c.b, &node->origin);
+    ir_set_origin(c.b, site->expander->latest = &node->origin);
     if (node->signature ? !op_check_signature(&c) : !node->function)
         return;
     ir_value *captured = NEW_ARRAY(&cx->arena, ir_value, node->captures.count);
     if (!find_all(site, &source->inputs, c.in) || !find_all(site, &node->captures, captured))
         return;
-    /* Nothing interrupts a derivative, which may multiply the graph that it is taken of. */
-    if (node->signature && op_differentiates(node->signature->row) &&
-        !within_budget(site->expander, &node->origin,
-                       DERIVATIVE_STEPS * (int64_t)ir_graph_so_far(c.b)->nodes.count))
-        return;
     if (node->signature ? !op_expand(&c) : !call_function(&c))
         return;
     for (int i = 0; i < c.n_out; i++) {
-        if (*source->outputs.at[i] && check_extents(&c, &c.out[i]->type.shape)) {
+        if (*source->outputs.at[i]) {
             ir_set_name(c.b, c.out[i], source->outputs.at[i]);
             expand_define(site, source->outputs.at[i], c.out[i]);
         }
@@ -179,7 +121,14 @@ static void define_constant(expand_site *site, const model_constant *constant)
 
 static bool may_go_on(expander *e, const ir_origin *origin)
 {
-    return within_budget(e, origin, 0) && model_may_report(e->cx, e->model->file);
+    ir_spend(e->cx, 0);
+    if (e->cx->symbols.count <= IR_MAX_SYMBOLS)
+        return model_may_report(e->cx, e->model->file);
+    return e->cx->errors.count == 0 &&
+           ir_fail(e->cx, origin,
+                   "the model has more than %d symbolic dimensions; give equal ones one name, or "
+                   "fix some with --dim",
+                   IR_MAX_SYMBOLS);
 }
 
 bool expand_graph(expand_site *site, const resolved_graph *graph, ir_value *outputs)
@@ -220,4 +169,29 @@ bool expand_graph(expand_site *site, const resolved_graph *graph, ir_value *outp
                            g->outputs.at[i].name);
     }
     return true;
+}
+
+static bool overruns(expand_site *site, const resolved_graph *graph, ir_value *outputs, bool *ok)
+{
+    if (setjmp(*site->expander->cx->costs.overrun))
+        return true;
+    *ok = expand_graph(site, graph, outputs);
+    return false;
+}
+
+bool expand_main(expand_site *site, const resolved_graph *graph, int64_t steps, ir_value *outputs)
+{
+    ir_context *cx = site->expander->cx;
+    jmp_buf overrun;
+    cx->costs.overrun = &overrun;
+    cx->costs.last_step = cx->costs.steps + steps;
+    cx->costs.last_byte = cx->arena.allocated + (size_t)steps * IR_BYTES_PER_STEP;
+    bool ok = false;
+    if (overruns(site, graph, outputs, &ok))
+        ir_fail(cx, site->expander->latest,
+                "the model expands past the limit for its size, of %" PRId64 " steps or %" PRId64
+                " MiB; write repeated calls as a Loop, and carry tensors in it, not sequences",
+                steps, steps * IR_BYTES_PER_STEP >> 20);
+    cx->costs.overrun = NULL;
+    return ok;
 }

@@ -15,9 +15,7 @@ typedef struct expander {
     struct cached_values *cached; /* see ops/cached.c */
     map tables;                   /* see ops/fourier.c */
     int depth;
-    int64_t allowed_steps, last_step; /* the second is a value of cx->costs.steps */
-    size_t last_byte;                 /* and this of cx->arena.allocated */
-    bool exhausted;                   /* one of them was passed, and that has been reported */
+    const ir_origin *latest; /* of the node that was begun last */
 
     /* What would have let the nodes that failed succeed. */
     LIST(const model_port *) wanted_values;
@@ -36,13 +34,13 @@ typedef struct expand_site {
     const model_attrs *caller_attrs;
 } expand_site;
 
-/* From now on, expanding may take this many steps, and the memory that goes with them. */
-void expand_allow(expander *e, int64_t steps);
 /* NULL defines an optional operand that the caller of a function skipped. */
 void expand_define(expand_site *site, const char *name, ir_value x);
 /* False for a name whose node failed, which has been reported. */
 bool expand_find(const expand_site *site, const char *name, ir_value *x);
 /* The graph's inputs have been defined. False if any output is missing. */
 bool expand_graph(expand_site *site, const resolved_graph *graph, ir_value *outputs);
+/* The same for the main graph, within a budget of steps and the memory that goes with them. */
+bool expand_main(expand_site *site, const resolved_graph *graph, int64_t steps, ir_value *outputs);
 
 #endif

@@ -274,8 +274,8 @@ static bool learn(const lowering *l, needs *needed)
     return learnt;
 }
 
-/* See ir/limits.h. */
-static void set_budgets(lowering *l, const resolved_model *resolved)
+/* They pay for folding; see ir/limits.h. */
+static void count_weights(lowering *l, const resolved_model *resolved)
 {
     ir_costs *costs = &l->cx->costs;
     costs->weight_bytes += resolved->weight_bytes;
@@ -283,7 +283,6 @@ static void set_budgets(lowering *l, const resolved_model *resolved)
         costs->weight_bytes += (double)ir_tensor_bytes(&l->options->constants.at[i].tensor);
     for (int i = 0; i < l->options->available.count; i++)
         costs->weight_bytes += (double)ir_tensor_bytes(&l->options->available.at[i].tensor);
-    expand_allow(&l->expander, IR_EXPANSION_STEPS + IR_STEPS_PER_NODE * resolved->nodes);
 }
 
 static const ir_graph *lower_once(lowering *l, const needs *needed)
@@ -299,7 +298,7 @@ static const ir_graph *lower_once(lowering *l, const needs *needed)
         return NULL;
     }
     resolved_model resolved = resolve_model(cx, m);
-    set_budgets(l, &resolved);
+    count_weights(l, &resolved);
     index_names(l);
     apply_options(l);
     find_states(l);
@@ -308,10 +307,9 @@ static const ir_graph *lower_once(lowering *l, const needs *needed)
     l->expander.main = site.b;
     define_inputs(l, &site, needed);
     ir_value *outputs = NEW_ARRAY(&cx->arena, ir_value, m->graph.outputs.count);
-    cx->costs.expanding = true;
-    if (expand_graph(&site, resolved.graph, outputs))
+    int64_t steps = IR_EXPANSION_STEPS + IR_STEPS_PER_NODE * resolved.nodes + resolved.steps;
+    if (expand_main(&site, resolved.graph, steps, outputs))
         define_outputs(l, site.b, outputs);
-    cx->costs.expanding = false;
     const ir_graph *g = cx->errors.count == earlier_errors ? ir_finish(site.b) : NULL;
     return g && cx->differentiates ? diff_finish(g) : g;
 }

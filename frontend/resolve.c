@@ -219,6 +219,8 @@ static void resolve_bodies(resolver *r, name_scope *names, resolved_node *node)
         names->graph->steps += 1 + attrs->at[i].count / IR_OPERANDS_PER_STEP;
         if (attrs->at[i].kind == ATTR_TENSOR)
             count_weights(r, attrs->at[i].tensor);
+        if (attrs->at[i].is_list)
+            r->result.weight_bytes += (double)attrs->at[i].count * sizeof(float);
         if (attrs->at[i].kind != ATTR_GRAPH)
             continue;
         if (!may_nest(r, &node->origin)) {
@@ -339,6 +341,7 @@ static const resolved_graph *resolve_graph(resolver *r, const model_graph *g, na
 
     for (int i = 0; i < g->outputs.count; i++)
         use(r, &names, g->outputs.at[i].name, &g->outputs.at[i].origin);
+    r->result.steps += names.graph->steps;
     sort_nodes(r, names.graph, vertices, g->nodes.count);
     return names.graph;
 }

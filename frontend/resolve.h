@@ -33,7 +33,7 @@ typedef struct resolved_function {
 /* The sizes count each body and function once, as the file does. */
 typedef struct resolved_model {
     const resolved_graph *graph;
-    int64_t nodes;
+    int64_t nodes, steps;
     double weight_bytes;
 } resolved_model;
 

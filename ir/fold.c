@@ -224,6 +224,7 @@ ir_value ir_fold(ir_builder *b, ir_entry *draft)
 {
     const ir_node *node = &draft->node;
     const ir_type *type = &node->results->type;
+    ir_spend(b->cx, IR_STEPS_TO_MAKE);
     if (is_constant(node)) {
         draft->known = weigh(b, node);
         return is_worth_folding(draft) ? fold_constant(b, node) : NULL;

@@ -70,7 +70,7 @@ static bool pay_for_table(ir_context *cx, const ir_origin *origin, const ir_tens
 
 bool ir_tensor_allocate(ir_context *cx, const ir_origin *origin, ir_tensor *t)
 {
-    if (!ir_tensor_check(cx, origin, t) || (cx->costs.expanding && !pay_for_table(cx, origin, t)))
+    if (!ir_tensor_check(cx, origin, t) || (cx->costs.overrun && !pay_for_table(cx, origin, t)))
         return false;
     t->data = arena_try(&cx->arena, ir_tensor_bytes(t));
     if (t->data)
