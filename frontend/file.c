@@ -298,6 +298,16 @@ bool file_create_folder(file_set *files, const char *path)
                                       "cannot make this folder: %s", strerror(errno));
 }
 
+/* A folder may have taken the name since it was checked, and is not ours to move. */
+static bool make_way(const file_output *output)
+{
+    struct stat status;
+    if (stat(output->path, &status) != 0 || !S_ISDIR(status.st_mode))
+        return rename(output->path, output->backup) == 0;
+    errno = EISDIR;
+    return false;
+}
+
 /* No one call replaces several files, so all the old ones make way before any new one arrives. A
  * name that is taken again by then is another output's, perhaps as this file system folds case.
  * Gives the output that failed, with errno set, or NULL. */
@@ -306,7 +316,7 @@ static const file_output *place_outputs(const file_set *files)
     bool several = files->outputs.count > 1;
     for (int i = files->outputs.count - 1; several && i >= 0; i--) {
         file_output *output = files->outputs.at[i];
-        output->replaces = rename(output->path, output->backup) == 0;
+        output->replaces = make_way(output);
         if (!output->replaces && errno != ENOENT)
             return output;
     }
