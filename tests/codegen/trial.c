@@ -171,6 +171,17 @@ static void carry_states(const ir_graph *g, const ir_tensor *earlier, const tria
     }
 }
 
+/* An input may share a state's length, which can turn out other than its maker foresaw. */
+static bool inputs_fit(const ir_graph *g, const trial_call *call)
+{
+    bool fit = true;
+    for (int i = 0; i < g->inputs.count; i++)
+        for (int axis = 0; axis < call->inputs[i].rank; axis++)
+            fit &= call->inputs[i].shape[axis] ==
+                   dim_evaluate(g->inputs.at[i].value->type.shape.at[axis], call->symbols);
+    return fit;
+}
+
 static const char *other_bits(const ir_graph *g, const ir_tensor *actual, const ir_tensor *expected)
 {
     for (int i = 0; i < g->outputs.count; i++) {
@@ -194,6 +205,8 @@ static const char *check_call(const session *s, tg_context *const *contexts, int
     const ir_graph *g = t->graph;
     arena *a = &g->cx->arena;
     carry_states(g, *latest, call);
+    if (!inputs_fit(g, call))
+        return NULL;
     ir_tensor *expected = NEW_ARRAY(a, ir_tensor, g->outputs.count), *actual[WAYS] = {0};
     bool refused = !ir_interpret(g, IR_AS_TYPED, call->symbols, call->inputs, expected);
     for (int way = 0; way < WAYS; way++) {

@@ -88,6 +88,20 @@ static ir_value confuse(ir_builder *b, shaker *s, ir_value y)
     return ir_select(b, ir_binary(b, IR_EQ, ir_sub(b, y, y), zero), y, any);
 }
 
+/* Where the large factors alone overflow, the product is infinite or NaN in some order. */
+static ir_value overflow(ir_builder *b, const ir_node *product, ir_value x, ir_value y)
+{
+    ir_dtype dtype = y->type.dtype;
+    ir_value large = ir_binary(b, IR_MAX, ir_unary(b, IR_ABS, x), ir_scalar(b, dtype, 1));
+    ir_value most = ir_reduce(b, IR_MUL, large, product->attrs.axes);
+    ir_value size = ir_reduce(b, IR_MAX, large, product->attrs.axes);
+    ir_value infinity = ir_scalar(b, dtype, INFINITY);
+    ir_value overflows = ir_binary(b, IR_AND, ir_binary(b, IR_EQ, most, infinity),
+                                   ir_binary(b, IR_LT, size, infinity));
+    ir_value other = ir_select(b, ir_binary(b, IR_EQ, y, y), ir_scalar(b, dtype, NAN), infinity);
+    return ir_select(b, overflows, other, y);
+}
+
 static bool sums_or_multiplies(const ir_node *node)
 {
     switch (node->op) {
@@ -121,6 +135,9 @@ static ir_value shake_node(ir_builder *b, const ir_node *node, const ir_value *o
     ir_copy_node(b, node, shaken, &y);
     if (rounds && reads_weights && s->options.precision == PLAN_REDUCED && y->type.dtype == IR_F32)
         y = confuse(b, s, y);
+    if (node->op == IR_REDUCE && node->attrs.combine == IR_MUL && ir_is_float(y->type.dtype) &&
+        random_element(IR_BOOL, &s->state))
+        y = overflow(b, node, operands[0], y);
     return rounds ? shake(b, s, y) : y;
 }
 
