@@ -6,6 +6,7 @@
 
 #include <llvm-c/TargetMachine.h>
 #include <stdlib.h>
+#include <string.h>
 
 static bool is_quick;
 
@@ -29,5 +30,16 @@ LLVMTargetMachineRef __wrap_LLVMCreateTargetMachine(LLVMTargetRef back_end, cons
     return __real_LLVMCreateTargetMachine(back_end, triple, cpu, features,
                                           is_quick ? LLVMCodeGenLevelNone : level, relocation,
                                           model);
+}
+
+typedef void add_attribute(LLVMValueRef, const char *, const char *);
+add_attribute __real_LLVMAddTargetDependentFunctionAttr, __wrap_LLVMAddTargetDependentFunctionAttr;
+
+/* The plain back end spills every value, so the limit on a kernel's frame is not for it. */
+void __wrap_LLVMAddTargetDependentFunctionAttr(LLVMValueRef function, const char *name,
+                                               const char *value)
+{
+    if (!is_quick || strcmp(name, "warn-stack-size") != 0)
+        __real_LLVMAddTargetDependentFunctionAttr(function, name, value);
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
