@@ -127,6 +127,10 @@ def first_failure(program: str) -> str | None:
     return None
 
 
+def any_failure() -> str | None:
+    return next(filter(None, map(first_failure, PROGRAMS)), None)
+
+
 def catcher(fault: Fault) -> str | None:
     path = COPY / fault.file
     text = path.read_text()
@@ -134,7 +138,7 @@ def catcher(fault: Fault) -> str | None:
         sys.exit(f"{fault.file} has changed; it must hold this once: {fault.right}")
     try:
         path.write_text(text.replace(fault.right, fault.wrong))
-        return next(filter(None, map(first_failure, PROGRAMS)), None)
+        return any_failure()
     finally:
         path.write_text(text)
 
@@ -151,6 +155,8 @@ def main() -> int:
         found = catcher(fault)
         print(f"{number:2} {fault.effect}\n   {found or 'MISSED'}", flush=True)
         missed += not found
+    if failure := any_failure():
+        sys.exit(f"That proves nothing, since a test fails with no fault planted: {failure}")
     return 1 if missed else 0
 
 

@@ -102,6 +102,16 @@ static ir_value overflow(ir_builder *b, const ir_node *product, ir_value x, ir_v
     return ir_select(b, overflows, other, y);
 }
 
+/* A sum that is no larger than its noise may have cancelled to nothing. */
+static ir_value cancel(ir_builder *b, const ir_node *sum, const ir_value *operands, ir_value y)
+{
+    ir_value calm;
+    ir_copy_node(b, sum, operands, &calm);
+    ir_value moved = ir_unary(b, IR_ABS, ir_sub(b, y, calm));
+    ir_value is_noise = ir_binary(b, IR_LT, ir_unary(b, IR_ABS, calm), moved);
+    return ir_select(b, is_noise, ir_scalar(b, y->type.dtype, 0), y);
+}
+
 static bool sums_or_multiplies(const ir_node *node)
 {
     switch (node->op) {
@@ -133,6 +143,8 @@ static ir_value shake_node(ir_builder *b, const ir_node *node, const ir_value *o
         shaken[i] = reads_weights && x->type.shape.rank ? blur(b, s, x, loss_in(s, node, x)) : x;
     }
     ir_copy_node(b, node, shaken, &y);
+    if (has_terms && ir_is_float(y->type.dtype) && random_element(IR_BOOL, &s->state))
+        y = cancel(b, node, operands, y);
     if (rounds && reads_weights && s->options.precision == PLAN_REDUCED && y->type.dtype == IR_F32)
         y = confuse(b, s, y);
     if (node->op == IR_REDUCE && node->attrs.combine == IR_MUL && ir_is_float(y->type.dtype) &&
