@@ -82,7 +82,7 @@ test_build() {
     shift
     cmake --build "$folder" --parallel "$(nproc)"
     ctest --test-dir "$folder" --parallel "$(nproc)" --output-on-failure --no-tests=error
-    TGCC=$PWD/$folder/tgcc "$venv/bin/pytest" --quiet tests "$@"
+    TGCC=$PWD/$folder/tgcc "$venv/bin/pytest" --quiet -n "$(nproc)" --dist loadfile tests "$@"
 }
 
 # The programs that hold compiled random graphs to the interpreter.
