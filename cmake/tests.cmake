@@ -30,7 +30,7 @@ add_folder_tests(frontend tgcc_frontend)
 add_folder_tests(differential tgcc_frontend codegen_test_helpers)
 # See tests/codegen/quick_back_end.c.
 target_link_options(codegen_test_helpers INTERFACE
-                    -Wl,--wrap=LLVMCreateTargetMachine,--wrap=LLVMAddTargetDependentFunctionAttr,--undefined=__wrap_LLVMCreateTargetMachine
+                    -Wl,--wrap=LLVMCreateTargetMachine,--undefined=__wrap_LLVMCreateTargetMachine
                     -Wl,--wrap=LLVMAddTargetDependentFunctionAttr)
 
 # For tests/cross, which runs what it compiles on other machines.

@@ -42,14 +42,4 @@ void __wrap_LLVMAddTargetDependentFunctionAttr(LLVMValueRef function, const char
     if (!is_quick || strcmp(name, "warn-stack-size") != 0)
         __real_LLVMAddTargetDependentFunctionAttr(function, name, value);
 }
-
-typedef void add_attribute(LLVMValueRef, const char *, const char *);
-add_attribute __real_LLVMAddTargetDependentFunctionAttr, __wrap_LLVMAddTargetDependentFunctionAttr;
-
-/* The plain back end keeps nearly every value on the stack. */
-void __wrap_LLVMAddTargetDependentFunctionAttr(LLVMValueRef f, const char *name, const char *value)
-{
-    if (!is_quick || strcmp(name, "warn-stack-size") != 0)
-        __real_LLVMAddTargetDependentFunctionAttr(f, name, value);
-}
 /* NOLINTEND(bugprone-reserved-identifier) */
