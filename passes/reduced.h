@@ -14,6 +14,6 @@ bool gains_from_pairs(const contraction *c, const ir_cpu *cpu);
 /* The largest norm that a column of words may have. */
 double column_limit(const contraction *c);
 /* The product with such words, in f32. */
-ir_value multiply_in_pairs(const contraction *c, ir_value words, ir_value column_scales);
+ir_value multiply_in_pairs(const contraction *given, ir_value words, ir_value column_scales);
 
 #endif
