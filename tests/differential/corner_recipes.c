@@ -7,6 +7,9 @@
     "Concat(Mul(=f32[1," rest "]<-0.3,0.3>, {f32(1)|f32(1)|f32(0)|f32(1.0e6)|f32(1.0e30)|"         \
     "f32(1.0e-30)|Div(f32(1), f32(0))}), =f32[" first "-1," rest "]<-0.3,0.3>) axis=0"
 #define STORED(x) "{" x "|" x "|Cast(Cast(" x ") to=:{f16|bf16}) to=:f32}"
+#define CODED(span)                                                                                \
+    "MatMul(x, DequantizeLinear(=i8[K,N]<L,L+" span ">, =f32[K/B,N]<0.01,0.1>"                     \
+    "{|, =i8[K/B,N]<L+7,L+8>}) axis=0 block_size=B)"
 #define BYTES(x) "DequantizeLinear(QuantizeLinear(" x ", f32(0.02), p(3)), f32(0.02), p(3))"
 
 /* clang-format off */
@@ -19,8 +22,7 @@ const recipe corner_recipes[] = {
     {2, "", "K={32|48|(16..70)}; N=130; w=" STORED(ODD("N", "K")) "; x=Gather(w, !k[*a]<-N,N-1>); "
             "{|MatMul(x, Transpose(w))}"},
     /* Codes at the edge of 4 bits, with and without zero points. */
-    {4, "", "K=8*(1..12); B={8|16|K}; G=(K+B-1)/B; L=-20..0; MatMul(!f32[M,K], DequantizeLinear("
-            "=i8[K,#N]<L,L+{15|16}>, =f32[G,N]<0.01,0.1>{|, =i8[G,N]<L+7,L+8>}) axis=0 block_size=B)"},
+    {6, "", "K=16*(2..6); N=40..70; B={8|16|K}; L=-20..0; x=!f32[M,K]; " CODED("15") "; " CODED("16")},
     /* Integer products whose operands are not quite as a quantizer leaves them. */
     {2, "", "x=DequantizeLinear(!p[N,#C,H,W], =f32[C]<0.01,0.1>, =p[C]); "
             "Conv(x, DequantizeLinear(=q[O,C,3,3], f32(0.01))) pads=[4:1]"},
@@ -53,7 +55,7 @@ const recipe corner_recipes[] = {
             "signature='read f32[m, n], update f32[m, n], write f32[n, m]'; Concat(y, Transpose(z), x) axis=0..1"},
     {1, "", "h=!f32[#A,#B]; keep(h, Custom(h) function='running_sum' signature='update f32[m, n]'); "
             "Neg(!f32[A])"},
-    {2, "", "v=MatMul(!f32[B,32], =f32[32,32]); x=Flatten(Tile(Unsqueeze(v, [0]), [5,1,32])); "
+    {9, "", "v=MatMul(!f32[B,32], =f32[32,32]); x=Flatten(Tile(Unsqueeze(v, [0]), [5,1,32])); "
             "y=Custom(x) function='running_sum' signature='update f32[m, n]'; "
             "If(!bool[]) then_branch=<: -> Neg(y)> else_branch=<: -> Abs(y)>"},
     /* Buffers that must outlive a trip of a loop, in either branch. */

@@ -31,6 +31,19 @@ static void corners_match_the_interpreter(void **state)
                 150);
 }
 
+static random_model exact_corner(ir_context *cx, uint64_t seed)
+{
+    random_model r = random_model_of_corner(cx, seed);
+    r.planning = (plan_options){.precision = PLAN_EXACT};
+    return r;
+}
+
+static void exact_corners_give_its_bits(void **state)
+{
+    (void)state;
+    check_seeds((seed_test){check_model, shrink_model, &(model_maker){exact_corner}}, 50);
+}
+
 static void note_operators(arena *a, const model_graph *g, map *seen)
 {
     for (const model_node *node = g->nodes.at; node < g->nodes.at + g->nodes.count; node++) {
@@ -70,6 +83,7 @@ int main(int argc, char **argv)
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
     const struct CMUnitTest tests[] = {cmocka_unit_test(corners_match_the_interpreter),
+                                       cmocka_unit_test(exact_corners_give_its_bits),
                                        cmocka_unit_test(models_match_the_interpreter),
                                        cmocka_unit_test(every_operator_is_generated)};
     return cmocka_run_group_tests(tests, NULL, NULL);
