@@ -121,10 +121,12 @@ static ir_value float_mean(op_call *c, const scattering *s, ir_value n)
 static ir_value scatter(op_call *c, ir_value x, int count, const ir_value *indices)
 {
     static const ir_op combines[] = {IR_REPLACE, IR_ADD, IR_MUL, IR_MAX, IR_MIN};
+    static const ir_op on_bools[] = {IR_REPLACE, IR_MAX, IR_MIN, IR_MAX, IR_MIN};
     scattering s = {x, c->in[2], count, indices};
     int reduction = OP_CHOICE(c, "reduction", "none", "add", "mul", "max", "min", "mean");
     if (reduction < COUNT_OF(combines))
-        return scatter_by(c, &s, combines[reduction], x, s.updates);
+        return scatter_by(c, &s, (dtype(x) == IR_BOOL ? on_bools : combines)[reduction], x,
+                          s.updates);
     op_require(c, dtype(x) != IR_BOOL && !is_complex(x) && dtype(x) == dtype(s.updates),
                "a mean needs data and updates of one real numeric dtype; add a Cast");
     ir_value one = ir_scalar(c->b, IR_I64, 1);

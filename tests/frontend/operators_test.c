@@ -184,6 +184,8 @@ static const model_case searches[] = {
      "y = ScatterElements(x, i, u) {'reduction': 'mean'}", "y i64[2] -9e+18 7"},
     {"an integer mean rounds down", "x i8[1] -128; i i64[1] 0; u i8[1] -127",
      "y = ScatterElements(x, i, u) {'reduction': 'mean'}", "y i8[1] -128"},
+    {"a scatter adds bools by or", "x bool[2] 1 0; i i64[3] 0 0 1; u bool[3] 1 0 0",
+     "y = ScatterElements(x, i, u) {'reduction': 'add'}", "y bool[2] 1 0"},
     {"a mean of large doubles", "x f64[1] 1.5e308; i i64[1] 0",
      "y = ScatterElements(x, i, x) {'reduction': 'mean'}", "y f64[1] 1.5e+308"},
     {"determinants that need a swap, or are 0", "x f32[b=2,n=2,n=2] 0 2 3 1 0 1 0 5", "y = Det(x)",

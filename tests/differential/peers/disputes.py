@@ -21,6 +21,7 @@ class Node:
     def __init__(self, case, source, peers):
         self.case, self.op, self.attrs = case, source["op"], source.get("attrs", {})
         self.inputs, self.peers = source.get("inputs", []), peers
+        self.results = len(source.get("outputs", [None]))
 
     def gives(self, place):
         return place < len(self.inputs) and self.inputs[place] != ""
@@ -114,6 +115,24 @@ def window_past_input(n):
 def sum_of_nothing(n):
     """It is 0. ONNX Runtime leaves the result unwritten, and the reference scales by 1 / 0."""
     return n.any(0, lambda x: x.size == 0)
+
+
+@dispute("MaxPool")
+def reference_misplaces_indices(n):
+    """They count through the whole unpadded input, as in ONNX Runtime."""
+    return n.only_reference and n.results == 2
+
+
+@dispute("Loop")
+def reference_misreads_loop(n):
+    """It makes no trip where cond is left out, and joins scan outputs instead of stacking them."""
+    return n.only_reference and (not n.gives(1) or n.results > len(n.inputs) - 2)
+
+
+@dispute("Resize")
+def interpolated_integers(n):
+    """ONNX does not say how they round, and the peers differ."""
+    return n.attrs.get("mode", "nearest") != "nearest" and n.any(0, lambda x: x.dtype.kind in "iu")
 
 
 def all_nodes(graph):
