@@ -5,7 +5,8 @@
  *
  * The transforms are elementwise arithmetic on strided slices, and the products are one batched
  * matrix product, so fusion and pipelines need know nothing of them. The matrices come from
- * interpolation at infinity and the first n - 1 of 0, 1, -1, 2 and -2. */
+ * interpolation at infinity and the first n - 1 of 0, 1, -1 and 2; for m = 4, at 0 and two pairs.
+ */
 #include "passes/winograd.h"
 
 #include "ir/builder.h"
@@ -62,17 +63,28 @@ static void output_of_3(ir_builder *b, const ir_value *m, ir_value *y)
     y[2] = ir_add(b, m[4], plus(b, even, 4, m[3]));
 }
 
+/* Points on either side of 1 give half the error of 1 and 2, and these have exact powers. */
+#define NEAR 0.625
+#define FAR 1.5
+#define NEAR_SQUARED (NEAR * NEAR)
+#define FAR_SQUARED (FAR * FAR)
+
 /* A pair of points p and -p shares an even and an odd half. */
 static void input_of_4(ir_builder *b, const ir_value *d, ir_value *v)
 {
-    ir_value even1 = plus(b, d[4], -4, d[2]), odd1 = plus(b, d[3], -4, d[1]);
-    ir_value even2 = ir_sub(b, d[4], d[2]), odd2 = ir_sub(b, d[3], d[1]);
-    v[0] = plus(b, even2, 4, ir_sub(b, d[0], d[2]));
-    v[1] = ir_add(b, even1, odd1);
-    v[2] = ir_sub(b, even1, odd1);
-    v[3] = plus(b, even2, 2, odd2);
-    v[4] = plus(b, even2, -2, odd2);
-    v[5] = plus(b, ir_sub(b, d[5], d[3]), -4, odd2);
+    ir_value even1 = plus(b, d[4], -FAR_SQUARED, d[2]), odd1 = plus(b, d[3], -FAR_SQUARED, d[1]);
+    ir_value even2 = plus(b, d[4], -NEAR_SQUARED, d[2]), odd2 = plus(b, d[3], -NEAR_SQUARED, d[1]);
+    v[0] = plus(b, even1, -NEAR_SQUARED, plus(b, d[2], -FAR_SQUARED, d[0]));
+    v[1] = plus(b, even1, NEAR, odd1);
+    v[2] = plus(b, even1, -NEAR, odd1);
+    v[3] = plus(b, even2, FAR, odd2);
+    v[4] = plus(b, even2, -FAR, odd2);
+    v[5] = plus(b, plus(b, d[5], -FAR_SQUARED, d[3]), -NEAR_SQUARED, odd1);
+}
+
+static ir_value times(ir_builder *b, double scale, ir_value x)
+{
+    return ir_mul(b, x, ir_scalar(b, x->type.dtype, scale));
 }
 
 static void output_of_4(ir_builder *b, const ir_value *m, ir_value *y)
@@ -80,10 +92,14 @@ static void output_of_4(ir_builder *b, const ir_value *m, ir_value *y)
     ir_value even1 = ir_add(b, m[1], m[2]), odd1 = ir_sub(b, m[1], m[2]);
     ir_value even2 = ir_add(b, m[3], m[4]), odd2 = ir_sub(b, m[3], m[4]);
     y[0] = ir_add(b, m[0], ir_add(b, even1, even2));
-    y[1] = plus(b, odd1, 2, odd2);
-    y[2] = plus(b, even1, 4, even2);
-    y[3] = ir_add(b, m[5], plus(b, odd1, 8, odd2));
+    y[1] = plus(b, times(b, NEAR, odd1), FAR, odd2);
+    y[2] = plus(b, times(b, NEAR_SQUARED, even1), FAR_SQUARED, even2);
+    y[3] = plus(b, plus(b, m[5], NEAR * NEAR_SQUARED, odd1), FAR * FAR_SQUARED, odd2);
 }
+
+/* The row of G for the point p, where the other pair is q and -q. */
+#define DIVISOR(p, q) (2 * (p) * (p) * ((p) * (p) - (q) * (q)))
+#define FILTER_ROW(p, q) {1 / DIVISOR(p, q), (p) / DIVISOR(p, q), (p) * (p) / DIVISOR(p, q)}
 
 static const variant variants[] = {
     {2, {{1, 0, 0}, {.5, .5, .5}, {.5, -.5, .5}, {0, 0, 1}}, input_of_2, output_of_2},
@@ -92,11 +108,11 @@ static const variant variants[] = {
      input_of_3,
      output_of_3},
     {4,
-     {{1. / 4, 0, 0},
-      {-1. / 6, -1. / 6, -1. / 6},
-      {-1. / 6, 1. / 6, -1. / 6},
-      {1. / 24, 1. / 12, 1. / 6},
-      {1. / 24, -1. / 12, 1. / 6},
+     {{1 / (NEAR_SQUARED * FAR_SQUARED), 0, 0},
+      FILTER_ROW(NEAR, FAR),
+      FILTER_ROW(-NEAR, FAR),
+      FILTER_ROW(FAR, NEAR),
+      FILTER_ROW(-FAR, NEAR),
       {0, 0, 1}},
      input_of_4,
      output_of_4},
