@@ -1,7 +1,7 @@
 """Models of many kinds, beyond the named workloads.
 
-The compiler was improved on SURVEY, wherever a gap had a general cause. FRESH was fixed before any
-of its models was timed, and nothing was changed for them: its figures are the ones to expect.
+SURVEY is there to find gaps with a general cause. FRESH was fixed before any of its models was
+timed, and no speed is tuned for them: its figures are the ones to expect.
 """
 
 from .workloads import Kind, Workload
