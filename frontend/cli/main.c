@@ -114,11 +114,12 @@ static void clean_up_and_die(int number)
     raise(number);
 }
 
-/* LLVM aborts when it runs out of memory. A signal that is ignored, as under nohup, stays so. A
- * limit on the size of files becomes an error like a full disk. */
+/* LLVM aborts or crashes when it runs out of memory. A signal that is ignored, as under nohup,
+ * stays so. A limit on the size of files becomes an error like a full disk. */
 static void handle_signals(void)
 {
-    static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU, SIGABRT, SIGBUS};
+    static const int fatal[] = {SIGHUP,  SIGINT, SIGQUIT, SIGTERM, SIGXCPU,
+                                SIGABRT, SIGBUS, SIGSEGV, SIGILL,  SIGTRAP};
     struct sigaction action = {.sa_handler = clean_up_and_die, .sa_flags = SA_RESETHAND}, before;
     sigfillset(&action.sa_mask);
     for (int i = 0; i < COUNT_OF(fatal); i++)

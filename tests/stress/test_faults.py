@@ -89,6 +89,8 @@ class Trial:
             "ASAN_OPTIONS": "verify_asan_link_order=0:exitcode=9",
             "TMPDIR": "tmp",
         }
+        # A shell's background jobs inherit SIGINT ignored.
+        options.setdefault("preexec_fn", lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
         options |= {"capture_output": True, "text": True, "timeout": 60}
         return subprocess.run(self.command, env=os.environ | settings, check=False, **options)
 
@@ -125,7 +127,7 @@ def test_llvm_aborts_when_its_own_memory_runs_out(tools):
     trial = Trial(tools, "object")
     aborted = 0
     for done in trial.sweep("llvm"):
-        assert snapshot() in (trial.before, trial.after)
+        assert snapshot() in (trial.before, trial.after), done
         aborted += done.returncode == -signal.SIGABRT
     assert aborted
 
